@@ -1,0 +1,5 @@
+"""Settings shared by every pytest suite. The helpers themselves are in the support package."""
+
+import pytest
+
+pytest.register_assert_rewrite("support")
