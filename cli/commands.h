@@ -1,0 +1,26 @@
+/* The commands of cudawhy, and what they share. */
+#pragma once
+
+#include "core/report/finding.h"
+
+enum {
+    EXIT_NOTHING_FOUND = 0,
+    EXIT_ERROR_FOUND = 1,
+    EXIT_COULD_NOT = 2
+};
+
+/* Each is `int command_NAME(Arena *, int argc, char **argv)`, with its own name in argv[0]. */
+#define COMMANDS(X) /* X(name, one line of help) */
+
+#define X(name, help) int command_##name(Arena *arena, int argc, char **argv);
+COMMANDS(X)
+#undef X
+
+/* Prints "cudawhy: ..." on standard error, escaped for a terminal. Returns EXIT_COULD_NOT. */
+int complain(const char *format, ...) PRINTF_LIKE(1);
+
+/* Whether standard output is a terminal that wants colour. */
+bool output_has_colour(void);
+
+/* Prints to standard output. Returns EXIT_ERROR_FOUND if any is an error. */
+int print_findings(FindingList findings, bool json);

@@ -1,0 +1,39 @@
+#include "cli/commands.h"
+#include "core/base/escape.h"
+#include "core/report/writer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int complain(const char *format, ...) {
+    SCOPED_ARENA(arena);
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = text_vformat(&arena, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "cudawhy: %s\n", text_printable(&arena, message));
+    return EXIT_COULD_NOT;
+}
+
+bool output_has_colour(void) {
+    const char *no_colour = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+int print_findings(FindingList findings, bool json) {
+    int status = EXIT_NOTHING_FOUND;
+    FOR_EACH (finding, findings) {
+        if (json) {
+            fputs(finding_as_json(*finding, NULL), stdout);
+            fflush(stdout);
+        } else {
+            printf("\n%s", finding_as_text(*finding, NULL, output_has_colour()));
+        }
+        if ((*finding)->severity == SEVERITY_ERROR) {
+            status = EXIT_ERROR_FOUND;
+        }
+    }
+    return status;
+}

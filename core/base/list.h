@@ -1,0 +1,37 @@
+/* Growing arrays in an arena. A zeroed list is empty; pushing may move its items. */
+#pragma once
+
+#include "core/base/arena.h"
+
+#include <stdbool.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define LIST_OF(Type)                                                                                                  \
+    struct {                                                                                                           \
+        Type *items;                                                                                                   \
+        size_t count;                                                                                                  \
+        size_t capacity;                                                                                               \
+    }
+
+#define LIST_PUSH(arena, list, ...)                                                                                    \
+    do {                                                                                                               \
+        __typeof__(*(list)->items) pushed_ = (__VA_ARGS__);                                                            \
+        (list)->items = (__typeof__((list)->items))list_make_room(arena, (void *)(list)->items, (list)->count,         \
+                                                                  &(list)->capacity, sizeof(__typeof__(pushed_)));     \
+        (list)->items[(list)->count++] = pushed_;                                                                      \
+    } while (0)
+
+/* Declares `item`, a pointer to each element in turn. */
+#define FOR_EACH(item, list)                                                                                           \
+    for (__typeof__(&*(list).items) item = (list).items; item && item != (list).items + (list).count; item++)
+
+/* For LIST_PUSH: the items, moved if need be so that one more fits. */
+void *list_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t item_size)
+    __attribute__((returns_nonnull));
+
+/* The strings are not copied. */
+typedef LIST_OF(const char *) StringList;
+
+bool strings_contain(StringList strings, const char *wanted);
+void strings_add_once(Arena *arena, StringList *strings, const char *string);

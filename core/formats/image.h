@@ -1,0 +1,47 @@
+/* An image: one piece of GPU code for one architecture, inside a fatbin or alone. It points into the bytes it was
+ * read from. */
+#pragma once
+
+#include "core/base/arch.h"
+#include "core/base/text.h"
+#include "core/base/version.h"
+
+/* The numbers are those of a fatbin's entry header. */
+typedef enum {
+    IMAGE_UNKNOWN = 0,
+    IMAGE_PTX = 1,
+    IMAGE_CUBIN = 2,
+    IMAGE_LTO = 8
+} ImageKind;
+
+typedef enum {
+    COMPRESSION_NONE,
+    COMPRESSION_LZ4,
+    COMPRESSION_ZSTD
+} Compression;
+
+/* Above the largest image seen, which is 134 MB. */
+enum {
+    IMAGE_SIZE_LIMIT = 1 << 30
+};
+
+typedef struct {
+    ImageKind kind;
+    Arch arch;
+    Version version; /* of PTX, its .version; of a cubin, 1.ABI */
+    Compression compression;
+    uint64_t size; /* when unpacked */
+    Bytes header;  /* the fatbin's entry header; empty for an image that stands alone */
+    Bytes payload; /* empty if only the header was read */
+} Image;
+
+typedef LIST_OF(Image) ImageList;
+
+/* The code itself; empty if it cannot be unpacked. PTX comes without its padding. */
+Bytes image_unpack(Arena *arena, const Image *image);
+
+/* Adds the mangled names of the image's kernels. False if it cannot be read. */
+bool image_kernels(Arena *arena, const Image *image, StringList *kernels);
+
+/* Whether two images serve the same GPUs and drivers. */
+bool image_same_target(const Image *left, const Image *right);

@@ -1,0 +1,36 @@
+/* A module: what one load hands to the driver, be it a fatbin, a cubin, PTX or a mistake.
+ * Its images point into the bytes it was read from. */
+#pragma once
+
+#include "core/formats/image.h"
+
+typedef enum {
+    MODULE_UNKNOWN,
+    MODULE_FATBIN,
+    MODULE_CUBIN,
+    MODULE_PTX,
+    MODULE_EMPTY,
+    MODULE_HOST_OBJECT,
+    MODULE_LFS_POINTER,
+    MODULE_TEXT,
+} ModuleFormat;
+
+typedef struct {
+    ModuleFormat format;
+    ImageList images;
+    const char *damage; /* what could not be read, or NULL */
+    bool stripped;      /* linked with -rdc, but the relocatable code that its wrapper points to was removed */
+} Module;
+
+typedef LIST_OF(Module) ModuleList;
+
+Module module_read(Arena *arena, Bytes bytes);
+
+/* Whether it is GPU code, sound or not. */
+bool module_is_gpu_code(const Module *module);
+
+/* The mangled names of its kernels. False if no image can be read. */
+bool module_kernels(Arena *arena, const Module *module, StringList *kernels);
+
+/* False only for a module known to hold no kernel, such as the one that nvcc adds when it links. */
+bool module_may_have_kernels(Arena *arena, const Module *module);

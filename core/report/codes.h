@@ -1,0 +1,57 @@
+/* The stable code of each finding. Add a code when a cause needs a different fix; never rename one. */
+#pragma once
+
+#include <stdbool.h>
+
+#define FINDING_CODES(X)                                                                                               \
+    X(NO_KERNEL_IMAGE, "no-kernel-image")                                                                              \
+    X(PTX_TOO_NEW, "ptx-too-new")                                                                                      \
+    X(PTX_REJECTED, "ptx-rejected")                                                                                    \
+    X(JIT_UNAVAILABLE, "jit-unavailable")                                                                              \
+    X(PTX_JIT, "ptx-jit")                                                                                              \
+    X(PTX_FALLBACK, "ptx-fallback")                                                                                    \
+    X(BAD_MODULE, "bad-module")                                                                                        \
+    X(KERNEL_NOT_FOUND, "kernel-not-found")                                                                            \
+    X(BAD_LAUNCH, "bad-launch")                                                                                        \
+    X(KERNEL_FAULT, "kernel-fault")                                                                                    \
+    X(OUT_OF_MEMORY, "out-of-memory")                                                                                  \
+    X(BAD_ORDINAL, "bad-ordinal")                                                                                      \
+    X(FORK_AFTER_INIT, "fork-after-init")                                                                              \
+    X(NO_CONTEXT, "no-context")                                                                                        \
+    X(UNEXPLAINED, "unexplained")                                                                                      \
+    X(LIBRARY_WRONG_VERSION, "library-wrong-version")                                                                  \
+    X(LIBRARY_OFF_PATH, "library-off-path")                                                                            \
+    X(LIBRARY_MISSING, "library-missing")                                                                              \
+    X(LIBRARY_MIXED, "library-mixed")                                                                                  \
+    X(HOST_ABI, "host-abi")                                                                                            \
+    X(CUDNN_VERSION, "cudnn-version")                                                                                  \
+    X(CUDNN_GPU_UNSUPPORTED, "cudnn-gpu-unsupported")                                                                  \
+    X(CUDNN_CUDA_MISMATCH, "cudnn-cuda-mismatch")                                                                      \
+    X(NCCL_VERSION, "nccl-version")                                                                                    \
+    X(SHM_TOO_SMALL, "shm-too-small")                                                                                  \
+    X(NVRTC_ARCH, "nvrtc-arch")                                                                                        \
+    X(GPU_UNUSED, "gpu-unused")                                                                                        \
+    X(DRIVER_MISSING, "driver-missing")                                                                                \
+    X(DRIVER_NOT_MOUNTED, "driver-not-mounted")                                                                        \
+    X(DRIVER_OFF_PATH, "driver-off-path")                                                                              \
+    X(DRIVER_STUB, "driver-stub")                                                                                      \
+    X(DRIVER_TOO_OLD, "driver-too-old")                                                                                \
+    X(DRIVER_MISMATCH, "driver-mismatch")                                                                              \
+    X(COMPAT_UNSUPPORTED, "compat-unsupported")                                                                        \
+    X(DEVICE_ACCESS, "device-access")                                                                                  \
+    X(UVM_UNAVAILABLE, "uvm-unavailable")                                                                              \
+    X(VISIBLE_DEVICES, "visible-devices")                                                                              \
+    X(GPU_BUSY, "gpu-busy")                                                                                            \
+    X(FABRIC_NOT_READY, "fabric-not-ready")                                                                            \
+    X(SANDBOX, "sandbox")                                                                                              \
+    X(BAD_SETTING, "bad-setting")
+
+typedef enum {
+#define X(constant, name) CODE_##constant,
+    FINDING_CODES(X)
+#undef X
+    CODE_COUNT
+} Code;
+
+const char *code_name(Code code);
+bool code_parse(const char *name, Code *code);

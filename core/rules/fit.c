@@ -1,0 +1,84 @@
+#include "core/rules/fit.h"
+
+#include "core/rules/toolkits.h"
+
+/* CUDA 13.0 renumbered Thor from 10.1 to 11.0. */
+static int current_number(int sm) {
+    return sm == 101 ? 110 : sm;
+}
+
+static bool is_tegra(int sm) {
+    const Capability *capability = capability_of(sm);
+    return capability && capability->tegra;
+}
+
+bool image_runs_on(const Image *image, int sm) {
+    int built = current_number(image->arch.sm);
+    int gpu = current_number(sm);
+    bool later_in_family = built / 10 == gpu / 10 && built <= gpu;
+    if (image->kind != IMAGE_PTX && image->kind != IMAGE_CUBIN) {
+        return false;
+    }
+    if (built == gpu || image->arch.suffix == 'a') {
+        return built == gpu;
+    }
+    if (image->kind == IMAGE_CUBIN) {
+        return later_in_family && !is_tegra(built) && !is_tegra(gpu);
+    }
+    return image->arch.suffix == 'f' ? later_in_family : image->arch.sm <= sm;
+}
+
+Version platform_ptx(const Platform *platform) {
+    const Toolkit *toolkit = toolkit_of(platform->driver);
+    return toolkit ? toolkit->ptx : (Version){0};
+}
+
+bool platform_reads_ptx(const Platform *platform, Version ptx) {
+    Version newest = platform_ptx(platform);
+    return !version_known(newest) || version_compare(ptx, newest) <= 0;
+}
+
+bool platform_unpacks(const Platform *platform, Compression compression) {
+    return compression != COMPRESSION_ZSTD || !version_known(platform->driver) ||
+           version_compare(platform->driver, FIRST_CUDA_WITH_ZSTD) >= 0;
+}
+
+static const Image *nearest(ImageList images, ImageKind kind, int sm) {
+    const Image *best = NULL;
+    FOR_EACH (image, images) {
+        if (image->kind == kind && image_runs_on(image, sm) && (!best || image->arch.sm > best->arch.sm)) {
+            best = image;
+        }
+    }
+    return best;
+}
+
+/* The driver's choice is final: when it cannot read the image that it picked, it tries no other. */
+Fit fit_of(ImageList images, const Platform *platform) {
+    const Image *cubin = nearest(images, IMAGE_CUBIN, platform->gpu.sm);
+    const Image *ptx = nearest(images, IMAGE_PTX, platform->gpu.sm);
+    if (cubin && !platform->jit_forced) {
+        return (Fit){platform_unpacks(platform, cubin->compression) ? FIT_NATIVE : FIT_COMPRESSION_TOO_NEW, cubin};
+    }
+    if (!ptx) {
+        return (Fit){cubin ? FIT_JIT_FORCED : FIT_NONE, cubin};
+    }
+    if (platform->jit_disabled) {
+        return (Fit){FIT_JIT_DISABLED, ptx};
+    }
+    if (!platform_reads_ptx(platform, ptx->version)) {
+        return (Fit){FIT_PTX_TOO_NEW, ptx};
+    }
+    return (Fit){platform_unpacks(platform, ptx->compression) ? FIT_JIT : FIT_COMPRESSION_TOO_NEW, ptx};
+}
+
+const Image *fit_retargetable(ImageList images, const Platform *platform) {
+    const Image *best = NULL;
+    FOR_EACH (image, images) {
+        bool portable = image->kind == IMAGE_PTX && !image->arch.suffix && image->arch.sm > platform->gpu.sm;
+        if (portable && (!best || image->arch.sm < best->arch.sm)) {
+            best = image;
+        }
+    }
+    return platform->jit_disabled ? NULL : best;
+}

@@ -1,0 +1,28 @@
+/* CUDA releases, the driver that each shipped with, and the PTX that driver reads.
+ * A look-up gives NULL for what the table lacks, which is unknown, not wrong. */
+#pragma once
+
+#include "core/base/version.h"
+
+typedef struct {
+    Version cuda;
+    const char *driver; /* text, because drivers keep their leading zeros: "580.65.06" */
+    Version ptx;
+} Toolkit;
+
+/* The first driver level whose fatbin reader knows zstd. */
+#define FIRST_CUDA_WITH_ZSTD VERSION2(12, 4)
+
+const Toolkit *toolkit_of(Version cuda);
+
+/* The oldest release whose driver reads this PTX version. */
+const Toolkit *toolkit_reading_ptx(Version ptx);
+
+/* The CUDA level of a driver version such as 535.104. */
+const Toolkit *toolkit_of_driver(Version driver);
+
+const Toolkit *toolkit_newest(void);
+int toolkit_driver_branch(const Toolkit *toolkit);
+
+/* The least driver on which this runtime starts. From 11 on, that is the one of its major release. */
+const char *toolkit_driver_floor(Version runtime);

@@ -1,0 +1,18 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+
+# Each test_NAME.c is a program; every other file here is linked into all of them.
+file(GLOB helpers CONFIGURE_DEPENDS *.c)
+list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+add_library(unit_helpers STATIC ${helpers})
+target_link_libraries(unit_helpers PUBLIC commands PkgConfig::CHECK)
+
+add_custom_target(unit_tests)
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE unit_helpers)
+    add_dependencies(unit_tests ${name})
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()
