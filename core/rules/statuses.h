@@ -1,5 +1,7 @@
-/* The result codes of NVIDIA's libraries. */
+/* The result codes of NVIDIA's libraries. The runtime's are those of 10.1 and later; before that they differed. */
 #pragma once
+
+#include "core/base/list.h"
 
 typedef enum {
     API_RUNTIME,
@@ -11,6 +13,22 @@ typedef enum {
     API_COUNT
 } Api;
 
+/* Its strings are static. */
+typedef struct {
+    Api api;
+    int number;
+    const char *name; /* "cudaErrorNoDevice" */
+    const char *text; /* "no CUDA-capable device is detected"; NULL where the library prints the name */
+} Status;
+
+typedef LIST_OF(Status) StatusList;
+
 /* What the library's own error-string function says of this result, or its name; NULL if unknown.
  * cuDNN's two numberings do not overlap. The text is static. */
 const char *status_meaning(Api api, int result);
+
+/* Every known failure, by API and then by number. */
+StatusList statuses_known(Arena *arena);
+
+/* "CUDA runtime", "cuDNN". */
+const char *api_name(Api api);
