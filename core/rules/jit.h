@@ -1,0 +1,33 @@
+/* Findings about the driver's PTX compiler: it refused, is missing, is slow, or was helped by a fallback. */
+#pragma once
+
+#include "core/rules/gpu_code.h"
+
+/* Whether the driver can keep what it compiles. */
+typedef struct {
+    const char *folder; /* NULL if there is no home to put it in */
+    bool disabled;
+    bool writable;
+    uint64_t limit; /* bytes; 0 unless CUDA_CACHE_MAXSIZE sets it */
+    uint64_t used;
+} JitCache;
+
+/* What a fallback did to a module. */
+typedef enum {
+    RESCUE_RELABELLED = 1,
+    RESCUE_OLDER_PTX = 2,
+    RESCUE_UNPACKED = 4,
+    RESCUE_RETARGETED = 8,
+    RESCUE_SET_ASIDE = 16,
+} RescueStep;
+
+Finding *rule_ptx_rejected(Arena *arena, const GpuCodeFacts *facts);
+
+/* `missing` names the compiler's libraries that are not beside libcuda; it may be empty. */
+Finding *rule_jit_library_missing(Arena *arena, const GpuCodeFacts *facts, StringList missing);
+
+/* `seconds` is 0 for a compilation that is about to start. */
+Finding *rule_ptx_jit(Arena *arena, const GpuCodeFacts *facts, uint64_t ptx_bytes, int seconds, const JitCache *cache);
+
+/* `steps` is a set of RescueStep. */
+Finding *rule_ptx_fallback(Arena *arena, const GpuCodeFacts *facts, unsigned steps);

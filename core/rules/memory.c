@@ -1,0 +1,119 @@
+#include "core/rules/memory.h"
+
+#include "core/rules/frameworks.h"
+
+#include <inttypes.h>
+
+/* What a context, its code and its stacks can take without any allocation that we see. */
+#define UNSEEN_ALLOWANCE (UINT64_C(2) << 30)
+
+static Finding *out_of_memory(Arena *arena, const MemoryFacts *facts, const char *cause, const char *summary) {
+    Finding *finding = finding_new(arena, CODE_OUT_OF_MEMORY, SEVERITY_ERROR, "%s", summary);
+    finding->cause = cause;
+    if (facts->asked) {
+        finding_number(finding, "asked_bytes", facts->asked);
+    }
+    if (facts->total && !facts->pinned_host) {
+        finding_fact(finding, "memory", "%s free of %s", text_size(arena, facts->free), text_size(arena, facts->total));
+        finding_number(finding, "free_bytes", facts->free);
+        finding_number(finding, "total_bytes", facts->total);
+    }
+    return finding;
+}
+
+static Finding *negative_size(Arena *arena, const MemoryFacts *facts) {
+    Finding *finding = out_of_memory(
+        arena, facts, "negative",
+        text_format(arena, "the size asked for is a negative number, %" PRId64 " bytes", (int64_t)facts->asked));
+    finding_fix(finding, "correct the sum that gives the size; if an int overflowed, compute it in size_t");
+    return finding;
+}
+
+static Finding *larger_than_the_gpu(Arena *arena, const MemoryFacts *facts) {
+    Finding *finding = out_of_memory(arena, facts, "larger",
+                                     text_format(arena, "%s was asked for in one piece, more than %s has in all",
+                                                 text_size(arena, facts->asked), gpu_text(arena, facts->gpu)));
+    finding_fix(finding, "check the size; if it is meant, work in smaller pieces");
+    return finding;
+}
+
+static Finding *no_address_space(Arena *arena, const MemoryFacts *facts) {
+    Finding *finding = out_of_memory(
+        arena, facts, "addresses",
+        facts->shadow_gap_protected
+            ? "CUDA ran out of addresses, likely because AddressSanitizer protects the range that it uses"
+            : text_format(arena, "CUDA ran out of addresses, likely because the process is limited to %s of them",
+                          text_size(arena, facts->address_limit)));
+    finding_fix(finding, facts->shadow_gap_protected
+                             ? "export ASAN_OPTIONS=protect_shadow_gap=0"
+                             : "lift the limit: ulimit -v unlimited, or the scheduler's limit on virtual memory");
+    return finding;
+}
+
+static Finding *no_pinned_memory(Arena *arena, const MemoryFacts *facts) {
+    Finding *finding = out_of_memory(
+        arena, facts, "pinned",
+        text_format(arena, "%s of the host's memory could not be pinned", text_size(arena, facts->asked)));
+    finding_fix(finding, "pin less, or give the process more of the host's memory; the GPU's is not at issue");
+    return finding;
+}
+
+static void fix_pools(Finding *finding, const MemoryFacts *facts) {
+    FOR_EACH (path, facts->loaded_files) {
+        Framework framework = framework_of(*path, (StringList){0});
+        if (framework == FRAMEWORK_TENSORFLOW || framework == FRAMEWORK_TENSORFLOW_JAVA) {
+            finding_fix(finding, "TensorFlow takes most of the GPU at the start, unless you set "
+                                 "TF_FORCE_GPU_ALLOW_GROWTH=true");
+        } else if (framework == FRAMEWORK_JAX) {
+            finding_fix(finding, "JAX takes most of the GPU at the start, unless you set "
+                                 "XLA_PYTHON_CLIENT_PREALLOCATE=false");
+        }
+    }
+}
+
+static Finding *gpu_is_full(Arena *arena, const MemoryFacts *facts) {
+    const char *wanted = facts->asked ? text_size(arena, facts->asked) : "a context or its code";
+    if (facts->handle_of) {
+        wanted = text_format(arena, "a %s handle", facts->handle_of);
+    }
+    Finding *finding = out_of_memory(
+        arena, facts, "full",
+        text_format(arena, "%s has no room for %s", facts->gpu.sm ? gpu_text(arena, facts->gpu) : "the GPU", wanted));
+    uint64_t used = facts->total - facts->free;
+    uint64_t ours_at_most = facts->ever_allocated + UNSEEN_ALLOWANCE;
+    bool others_hold_it = facts->total ? used / 2 > ours_at_most : !facts->ever_allocated;
+    if (others_hold_it) {
+        finding_fact(finding, "holder", "likely another process: this one has allocated %s",
+                     facts->ever_allocated ? text_format(arena, "only %s", text_size(arena, facts->ever_allocated))
+                                           : "nothing");
+    }
+    if (facts->other_users.count) {
+        finding_fact(finding, "others", "also using CUDA: %s", text_series(arena, facts->other_users, "and"));
+    }
+    if (others_hold_it || facts->other_users.count) {
+        finding_fix(finding,
+                    "see who holds the memory: nvidia-smi --query-compute-apps=pid,name,used_memory --format=csv");
+    }
+    if (others_hold_it) {
+        finding_fix(finding, "wait for that process, or choose another GPU with CUDA_VISIBLE_DEVICES");
+        return finding;
+    }
+    fix_pools(finding, facts);
+    finding_fix(finding, facts->handle_of ? "create the handle before the large allocations, or leave some memory free"
+                                          : "free what the program no longer needs, or work in smaller pieces");
+    return finding;
+}
+
+Finding *rule_out_of_memory(Arena *arena, const MemoryFacts *facts) {
+    bool gpu_has_room = !facts->total || facts->asked < facts->free / 2;
+    if (facts->asked > INT64_MAX) {
+        return negative_size(arena, facts);
+    }
+    if (!facts->pinned_host && facts->total && facts->asked > facts->total) {
+        return larger_than_the_gpu(arena, facts);
+    }
+    if (gpu_has_room && (facts->address_limit || facts->shadow_gap_protected)) {
+        return no_address_space(arena, facts);
+    }
+    return facts->pinned_host ? no_pinned_memory(arena, facts) : gpu_is_full(arena, facts);
+}

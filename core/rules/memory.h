@@ -1,0 +1,21 @@
+/* Findings about memory that could not be had. */
+#pragma once
+
+#include "core/report/finding.h"
+#include "core/rules/gpus.h"
+
+typedef struct {
+    Gpu gpu;
+    uint64_t asked; /* 0 if the call names no size, as when it makes a context */
+    uint64_t free;
+    uint64_t total;          /* 0 if the driver cannot say */
+    uint64_t ever_allocated; /* by this process, so the most that its allocations can hold */
+    bool pinned_host;        /* the memory asked for is the host's */
+    const char *handle_of;   /* "cuDNN" or "cuBLAS" if the memory was for that library's handle */
+    StringList other_users;  /* processes seen to use CUDA, as "python (pid 41)" */
+    StringList loaded_files;
+    uint64_t address_limit;    /* RLIMIT_AS; 0 if there is none */
+    bool shadow_gap_protected; /* AddressSanitizer keeps the addresses that CUDA wants */
+} MemoryFacts;
+
+Finding *rule_out_of_memory(Arena *arena, const MemoryFacts *facts) __attribute__((returns_nonnull));

@@ -1,0 +1,126 @@
+#include "core/rules/rebuild.h"
+
+#include "core/base/file.h"
+#include "core/formats/cubin.h"
+#include "core/rules/frameworks.h"
+
+#include <stdlib.h>
+
+Version module_toolkit(Arena *arena, const Module *module) {
+    FOR_EACH (image, module->images) {
+        const Toolkit *toolkit = image->kind == IMAGE_PTX ? toolkit_reading_ptx(image->version) : NULL;
+        /* PTX that stands alone may be written by hand, to any version. */
+        if (toolkit && module->format == MODULE_FATBIN) {
+            return toolkit->cuda;
+        }
+    }
+    FOR_EACH (image, module->images) {
+        if (image->kind == IMAGE_CUBIN) {
+            return cubin_toolkit(image_unpack(arena, image));
+        }
+    }
+    return (Version){0};
+}
+
+static bool toolkit_is_too_new(Version toolkit, const Capability *capability) {
+    return version_known(capability->last_toolkit) && version_compare(toolkit, capability->last_toolkit) > 0;
+}
+
+static bool toolkit_targets(Version toolkit, const Capability *capability) {
+    return version_compare(toolkit, capability->first_toolkit) >= 0 && !toolkit_is_too_new(toolkit, capability);
+}
+
+static const char *toolkits_text(Arena *arena, const Capability *capability) {
+    const char *first = version_text(arena, capability->first_toolkit);
+    if (version_known(capability->last_toolkit)) {
+        return text_format(arena, "CUDA %s to %s", first, version_text(arena, capability->last_toolkit));
+    }
+    return text_format(arena, "CUDA %s or newer", first);
+}
+
+static int compare_archs(const void *left, const void *right) {
+    const Arch *first = left;
+    const Arch *second = right;
+    return first->sm != second->sm ? first->sm - second->sm : first->suffix - second->suffix;
+}
+
+static void add_target(Arena *arena, ArchList *targets, Arch arch) {
+    FOR_EACH (target, *targets) {
+        if (compare_archs(target, &arch) == 0) {
+            return;
+        }
+    }
+    LIST_PUSH(arena, targets, arch);
+    qsort(targets->items, targets->count, sizeof arch, compare_archs);
+}
+
+/* The old targets stay only where the same toolkit will do: another may refuse them. */
+static ArchList targets_to_build(Arena *arena, const GpuCodeFacts *facts, bool same_toolkit) {
+    ArchList targets = {0};
+    add_target(arena, &targets, (Arch){.sm = facts->platform.gpu.sm});
+    FOR_EACH (image, facts->module->images) {
+        if (same_toolkit && image->kind == IMAGE_CUBIN) {
+            add_target(arena, &targets, image->arch);
+        }
+    }
+    return targets;
+}
+
+static void fix_standalone(Finding *finding, const GpuCodeFacts *facts, const char *with_toolkit) {
+    int sm = facts->platform.gpu.sm;
+    const char *output = facts->module->format == MODULE_PTX ? "machine code" : "it";
+    finding_fix(finding, "compile %s for this GPU%s: nvcc -cubin -arch=sm_%d, or NVRTC's --gpu-architecture=sm_%d",
+                output, with_toolkit, sm, sm);
+}
+
+void fix_by_building_for_gpu(Finding *finding, const GpuCodeFacts *facts) {
+    Arena *arena = finding->arena;
+    int sm = facts->platform.gpu.sm;
+    const Capability *capability = capability_of(sm);
+    Framework framework = facts->path ? framework_of(facts->path, facts->needed) : FRAMEWORK_NONE;
+    Version toolkit = module_toolkit(arena, facts->module);
+    bool same_toolkit = capability && version_known(toolkit) && toolkit_targets(toolkit, capability);
+    const char *toolkits = capability ? toolkits_text(arena, capability) : "a CUDA release that knows this GPU";
+    if (capability && version_known(toolkit) && !same_toolkit) {
+        finding_fact(finding, "toolkit", "built with CUDA %s, which %s sm_%d", version_text(arena, toolkit),
+                     toolkit_is_too_new(toolkit, capability) ? "no longer supports" : "is older than", sm);
+    }
+
+    const char *release = framework_release_for(arena, framework, &facts->platform);
+    if (release) {
+        finding_fix(finding, "%s", release);
+    }
+    if (framework == FRAMEWORK_NVIDIA || framework == FRAMEWORK_NCCL) {
+        finding_fix(finding, "use a release of %s that supports sm_%d; look among those for %s", path_name(facts->path),
+                    sm, toolkits);
+    }
+    const char *with_toolkit = same_toolkit ? "" : text_format(arena, ", using %s", toolkits);
+    if (facts->module->format != MODULE_FATBIN) {
+        fix_standalone(finding, facts, with_toolkit);
+        return;
+    }
+    StringList settings = framework_build_settings(arena, framework, targets_to_build(arena, facts, same_toolkit));
+    FOR_EACH (setting, settings) {
+        if (setting == settings.items) {
+            finding_fix(finding, "rebuild it for sm_%d%s: %s", sm, with_toolkit, *setting);
+        } else {
+            finding_fix(finding, "or: %s", *setting);
+        }
+    }
+}
+
+void fix_by_newer_driver(Finding *finding, const Toolkit *needed, Gpu gpu) {
+    const Capability *capability = capability_of(gpu.sm);
+    int last_branch = capability ? capability->last_driver_branch : 0;
+    if (last_branch && (!needed || toolkit_driver_branch(needed) > last_branch)) {
+        finding_fact(finding, "limit", "no driver that new supports this GPU; its last is branch %d", last_branch);
+    } else if (!needed) {
+        finding_fix(finding, "upgrade the NVIDIA driver (in a container, the host's) to the newest release");
+    } else if (capability && capability->tegra) {
+        finding_fix(finding, "upgrade to a JetPack with CUDA %s or newer, if this board has one",
+                    version_text(finding->arena, needed->cuda));
+    } else {
+        finding_fix(finding, "upgrade the NVIDIA driver (in a container, the host's) to %s or newer%s", needed->driver,
+                    last_branch ? text_format(finding->arena, ", up to branch %d", last_branch) : "");
+    }
+}

@@ -1,0 +1,14 @@
+/* The lasting fixes for GPU code that does not fit: another release, a rebuild, or a newer driver. */
+#pragma once
+
+#include "core/rules/gpu_code.h"
+#include "core/rules/toolkits.h"
+
+/* Never advises a toolkit that cannot target the GPU. */
+void fix_by_building_for_gpu(Finding *finding, const GpuCodeFacts *facts);
+
+/* Adds nothing if no driver that new supports the GPU. `needed` is NULL for one newer than the tables. */
+void fix_by_newer_driver(Finding *finding, const Toolkit *needed, Gpu gpu);
+
+/* The toolkit that made the module, or unknown. */
+Version module_toolkit(Arena *arena, const Module *module);
