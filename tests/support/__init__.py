@@ -3,8 +3,9 @@
 from .compiling import compile_c, compile_library, nvcc
 from .paths import BUILD, CLI, ROOT, SHIM, cuda_include, cudnn_include, fetch
 from .running import Finding, Run, cudawhy, run
+from .simulator import SIMULATOR, simulated
 
 __all__ = [
-    "BUILD", "CLI", "ROOT", "SHIM", "Finding", "Run", "compile_c", "compile_library", "cuda_include", "cudawhy",
-    "cudnn_include", "fetch", "nvcc", "run",
+    "BUILD", "CLI", "ROOT", "SHIM", "SIMULATOR", "Finding", "Run", "compile_c", "compile_library", "cuda_include",
+    "cudawhy", "cudnn_include", "fetch", "nvcc", "run", "simulated",
 ]
