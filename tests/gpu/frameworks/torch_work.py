@@ -1,0 +1,57 @@
+"""Healthy PyTorch. Each argument names work to do, and a digest of each result is printed."""
+
+import hashlib
+import sys
+import tempfile
+
+import torch
+import torch.distributed
+import torch.nn.functional as functional
+
+
+def random(*shape, dtype=torch.float32):
+    return torch.randn(*shape).to("cuda", dtype)
+
+
+def matmul():
+    return random(512, 512) @ random(512, 512)
+
+
+def convolution():
+    return functional.conv2d(random(8, 16, 64, 64), random(32, 16, 3, 3))
+
+
+def attention():
+    return functional.scaled_dot_product_attention(*(random(2, 4, 128, 64, dtype=torch.float16) for _ in range(3)))
+
+
+def fft():
+    return torch.fft.rfft2(random(256, 256))
+
+
+def graph():
+    items, captured = random(1024), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(captured):
+        items.mul_(2)
+    captured.replay()
+    return items
+
+
+def compiled():
+    return torch.compile(lambda x: torch.relu(x * 2 + 1))(random(4096))
+
+
+def nccl():
+    with tempfile.TemporaryDirectory() as folder:
+        torch.distributed.init_process_group("nccl", init_method=f"file://{folder}/store", rank=0, world_size=1)
+        items = random(1024)
+        torch.distributed.all_reduce(items)
+        torch.cuda.synchronize()
+        torch.distributed.destroy_process_group()
+    return items
+
+
+torch.manual_seed(0)
+torch.backends.cudnn.deterministic = True
+for name in sys.argv[1:]:
+    print(name, hashlib.sha256(globals()[name]().cpu().numpy().tobytes()).hexdigest())

@@ -1,0 +1,33 @@
+"""Real frameworks: silence and equal results when they are healthy, and the right file named when an extension is not."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+from scenarios.case import Case, error
+from scenarios.cases.programs import EXTENSION
+from scenarios.checking import check_case
+
+
+def script(name, *arguments):
+    return [sys.executable, str(Path(__file__).parent / "frameworks" / f"{name}.py"), *arguments]
+
+
+CASES = [
+    Case("torch-libraries", script("torch_work", "matmul", "convolution", "attention", "fft", "graph"), fallback="auto"),
+    Case("torch-compile", script("torch_work", "compiled"), fallback="auto"),
+    Case("torch-nccl", script("torch_work", "nccl"), env={"NCCL_SOCKET_IFNAME": "lo"}, fallback="auto"),
+    Case("jax", script("jax_work"), env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}, fallback="auto"),
+    Case("cupy", script("cupy_work"), fallback="auto"),
+    Case("torch-extension-for-another-gpu", script("torch_extension", EXTENSION), 209,
+         [error("no-kernel-image", "/libextension.so", "sm_80", "sm_90", lacks=["libtorch"])], fallback="auto"),
+]
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_framework(case, stage):
+    package = case.name.split("-")[0]
+    if not importlib.util.find_spec(package):
+        pytest.skip(f"{package} is not installed")
+    assert check_case(case, stage).stdout, "the program printed no result"
