@@ -1,4 +1,4 @@
-"""Real frameworks: silence and equal results when they are healthy, and the right file named when an extension is not."""
+"""Real frameworks: silence and equal results when they are healthy, and a broken extension named."""
 
 import importlib.util
 import sys
@@ -15,7 +15,8 @@ def script(name, *arguments):
 
 
 CASES = [
-    Case("torch-libraries", script("torch_work", "matmul", "convolution", "attention", "fft", "graph"), fallback="auto"),
+    Case("torch-libraries", script("torch_work", "matmul", "convolution", "attention", "fft", "graph"),
+         fallback="auto"),
     Case("torch-compile", script("torch_work", "compiled"), fallback="auto"),
     Case("torch-nccl", script("torch_work", "nccl"), env={"NCCL_SOCKET_IFNAME": "lo"}, fallback="auto"),
     Case("jax", script("jax_work"), env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}, fallback="auto"),

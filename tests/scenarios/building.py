@@ -25,6 +25,11 @@ def soname(runtime):
     return "libcudart.so." + {10: runtime, 11: "11.0"}.get(major, str(major))
 
 
+def compiler(release):
+    """nvcc 12.1 refuses any newer GCC."""
+    return [nvcc(release), "-w", "-Xcompiler=-fPIC", *["-ccbin=g++-12"] * (release == "12.1")]
+
+
 def gencode(targets):
     return [f"-gencode=arch=compute_{target.split('_')[1]},code={target}" for target in targets.split()]
 
@@ -65,11 +70,11 @@ class Plan:
         return ["-O1", "-fPIC", "-fvisibility=hidden", f"-I{cuda_include()}", f"-I{cudnn_include()}"]
 
     def compile(self, unit, mode, output):
-        options = ["-O1", "-w", "-Xcompiler=-fPIC", *gencode(unit.targets)]
+        options = ["-O1", *gencode(unit.targets)]
         options += ["-rdc=true"] * unit.rdc + ["--default-stream=per-thread"] * unit.per_thread_stream
         options += ["-Xcompiler=-D__NV_LEGACY_LAUNCH"] * unit.legacy_launch
         source = SOURCES / f"{unit.source}.cu"
-        return self.step(output, [nvcc(unit.nvcc), mode, *options, source, "-o", output], HEADERS)
+        return self.step(output, [*compiler(unit.nvcc), mode, *options, source, "-o", output], HEADERS)
 
     def whole_object(self, unit):
         return self.compile(unit, "-c", OBJECTS / f"{unit.label.removesuffix('-stripped')}.o")
@@ -89,7 +94,7 @@ class Plan:
             return []
         units = units or program.units[:1]
         output = OBJECTS / ("_".join(unit.label for unit in units) + ".dlink.o")
-        command = [nvcc(units[0].nvcc), "-dlink", "-w", "-Xcompiler=-fPIC", "-cudadevrt=none", "-o", output]
+        command = [*compiler(units[0].nvcc), "-dlink", "-cudadevrt=none", "-o", output]
         return [self.step(output, [*command, *gencode(units[0].targets), *map(self.whole_object, units)])]
 
     def runtime_file(self, runtime, name):
@@ -121,7 +126,8 @@ class Plan:
     def tool(self, tool, output):
         # Linking takes only the soname and symbol versions, in which the simulator's libraries equal NVIDIA's.
         libraries = [SIMULATOR / tool.library] if tool.library else []
-        return self.step(output, ["cc", *map(self.c_object, tool.sources), *libraries, "-ldl", "-pthread", "-o", output])
+        objects = map(self.c_object, tool.sources)
+        return self.step(output, ["cc", *objects, *libraries, "-ldl", "-pthread", "-o", output])
 
     def ninja_text(self):
         def escaped(path):

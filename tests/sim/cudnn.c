@@ -1,5 +1,6 @@
-/* A cuDNN that can only give its version and make a handle. SIMULATED_CUDNN sets the version, as in 8.9.7. */
+/* A cuDNN that gives its version and makes handles, and no more. SIMULATED_CUDNN sets the version, as in 8.9.7. */
 #include <cudnn.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 /* Version 9 changed how versions are encoded, and renumbered the statuses. */
@@ -9,7 +10,8 @@ enum {
     OLD_INTERNAL_ERROR = 4
 };
 enum {
-    WORKSPACE_SIZE = 64 << 20
+    WORKSPACE_SIZE = 64 << 20,
+    LAST_DESCRIPTOR_OF_9_10 = 40
 };
 
 static int version_part(libraryPropertyType part) {
@@ -22,7 +24,7 @@ static int version_part(libraryPropertyType part) {
     return (int)value;
 }
 
-static int is_renumbered(void) {
+static bool is_renumbered(void) {
     return version_part(MAJOR_VERSION) >= FIRST_RENUMBERED_MAJOR;
 }
 
@@ -43,7 +45,18 @@ size_t cudnnGetCudartVersion(void) {
 }
 
 const char *cudnnGetErrorString(cudnnStatus_t status) {
+    if (status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED) {
+        return "CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED";
+    }
     return status == CUDNN_STATUS_SUCCESS ? "CUDNN_STATUS_SUCCESS" : "simulated cuDNN error";
+}
+
+/* As the real 9.10 does, it calls a kind of descriptor that it has never heard of a failed allocation. */
+cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type, cudnnBackendDescriptor_t *descriptor) {
+    static char any_descriptor;
+    *descriptor = &any_descriptor;
+    bool known = (int)type <= LAST_DESCRIPTOR_OF_9_10 || cudnnGetVersion() >= 91100;
+    return known ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED;
 }
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t *handle) {

@@ -58,7 +58,7 @@
 #define EXPORTED_NAME(function) #function
 
 /* Gives a function a second name, as for its per-thread-stream form. */
-#define ALSO_NAMED(function, other) extern __typeof__(function) other __attribute__((alias(EXPORTED_NAME(function))))
+#define ALSO_NAMED(function, other) extern __typeof__(function)(other) __attribute__((alias(EXPORTED_NAME(function))))
 
 /* What cuGetExportTable hands to the runtimes whose loads cannot be seen. It is the simulator's own, not NVIDIA's. */
 typedef struct {

@@ -33,9 +33,9 @@ def launch_limits():
     yield mistake("launch-grid-y", "grid_y=70000", 1, error("bad-launch", "do_nothing", "70000", "65535"))
     yield mistake("launch-block-z", "block_z=65", 1, error("bad-launch", "do_nothing", "65", "64"))
     yield mistake("launch-shared-memory", "shared_memory=102400", 1,
-                  error("bad-launch", "do_nothing", ("102400", "100 KiB", "100.0 KiB"), ("49152", "48 KiB", "48.0 KiB"),
-                        ("MaxDynamicSharedMemorySize", "MAX_DYNAMIC_SHARED_SIZE_BYTES")))
-    yield mistake("launch-bounds", "bounded=256", 1, error("bad-launch", "bounded_kernel", "256", "128", "launch_bounds"))
+                  error("bad-launch", "do_nothing", "102400", "49152", "MaxDynamicSharedMemorySize"))
+    yield mistake("launch-bounds", "bounded=256", 1,
+                  error("bad-launch", "bounded_kernel", "256", "128", "launch_bounds"))
     yield mistake("launch-registers", "registers=1024", 701, error("bad-launch", "register_hog", "1024", "registers"))
     yield mistake("launch-host-function", "launch_host_function", 400, error("bad-launch", "kernel"))
     yield mistake("launch-at-the-limits", "grid_y=65535 block_z=64 bounded=128 registers=256 shared_memory=49152 "
@@ -43,7 +43,7 @@ def launch_limits():
 
 
 def memory():
-    too_much = error("out-of-memory", ("1 TiB", "1.0 TiB", "1.00 TiB", "1024 GiB", "1024.0 GiB"), "free")
+    too_much = error("out-of-memory", "1 TiB", "free")
     for step in ("allocate", "allocate_async", "allocate_pitched"):
         yield mistake(f"{step}-a-tebibyte", f"{step}={TEBIBYTE}", 2, too_much)
     # Asking a real GPU for more managed memory than it has can hang it.

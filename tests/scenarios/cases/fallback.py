@@ -121,8 +121,8 @@ def limits():
                      error("jit-unavailable", "CUDA_DISABLE_PTX_JIT"), env={"CUDA_DISABLE_PTX_JIT": "1"})
     yield left_alone("fallback-not-for-usable-ptx", [saxpy("compute_75"), "saxpy"], 0)
     yield left_alone("fallback-not-beside-machine-code", [saxpy("sm_90 compute_80", "13.2"), "saxpy"], 0)
-    yield left_alone("fallback-not-for-unused-code", [linked(Unit("saxpy", *FITTING), Unit("scale", *TOO_NEW)), "saxpy"],
-                     0)
+    partly_too_new = linked(Unit("saxpy", *FITTING), Unit("scale", *TOO_NEW))
+    yield left_alone("fallback-not-for-unused-code", [partly_too_new, "saxpy"], 0)
 
 
 CASES = [*workloads(), *modules(), *old_runtimes(), *stripped(), *limits()]

@@ -1,4 +1,4 @@
-/* The two ways in which runtimes obtain the driver's functions, other than by their exported names. */
+/* Look-ups that need no initialisation: the driver's functions, its export table and the names of errors. */
 #include "machine.h"
 
 #include <string.h>
@@ -44,6 +44,12 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint
     RETURN_IF_FAILED(cuGetProcAddress_v2(name, function, version, flags, NULL));
     return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
+
+CUresult cuGetErrorName(CUresult error, const char **name) {
+    *name = error == CUDA_SUCCESS ? "CUDA_SUCCESS" : "simulated error";
+    return CUDA_SUCCESS;
+}
+ALSO_NAMED(cuGetErrorName, cuGetErrorString);
 
 CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     static const InvisibleLoader loader = {.load = cuModuleLoadData, .unload = cuModuleUnload};

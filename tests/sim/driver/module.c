@@ -60,6 +60,7 @@ CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatbin) {
     return load_module(module, fatbin, UNKNOWN_SIZE, NULL, 0);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): cuda.h fixes the signature. */
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUjit_option *options, void **values) {
     char *log = NULL;
     void **log_size = NULL;
