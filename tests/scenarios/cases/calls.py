@@ -21,6 +21,9 @@ def launch_styles():
                    [error("no-kernel-image", "/launches", "sm_80", "sm_90")])
     yield Case("launch-error-ignored", [LAUNCHES, "unchecked=2048"], 0, too_many)
     yield Case("launch-error-repeated", [LAUNCHES, "repeated=2048"], 1, too_many)
+    yield Case("launch-error-in-many-threads", [LAUNCHES, "threads=2048"], 1, too_many)
+    yield Case("launch-uncovered-in-many-threads", [linked(Unit("launches", "sm_80")), "threads=256"], 209,
+               [error("no-kernel-image", "/launches")])
     yield Case("launch-empty-block", [LAUNCHES, "chevrons=0"], 1, [error("bad-launch", "add_one")])
 
 

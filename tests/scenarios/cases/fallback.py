@@ -5,6 +5,7 @@ import sys
 from .. import damage
 from ..artifacts import HOST, Unit, Written, linked
 from ..case import MAY_FAIL, Case, error, warning
+from .calls import LAUNCH_STYLES
 from .modules import CALLS, GOOD_CUBIN, PTX_FATBIN, load
 from .programs import EAGER, NATIVE, OLD_RUNTIMES, beside_saxpy, like_tensorflow, module, saxpy
 
@@ -31,6 +32,16 @@ def thrust(build, **linking):
     return [linked(Unit("thrust", *build), **linking), "thrust"]
 
 
+def every_launch(build):
+    return [linked(Unit("launches", *build)), "threads=256", *(f"{style}=256" for style in LAUNCH_STYLES)]
+
+
+def reopened(build):
+    """Closing a library frees the copies made for it, and the next opening may land at the same address."""
+    library = linked(Unit("scale", *build), file="libscale.so")
+    return [HOST, library, "scale", "close", library, "scale"]
+
+
 def from_python(workload):
     return lambda build: [sys.executable, "-c", FROM_PYTHON, *workload(build, file="libkernels.so")]
 
@@ -40,6 +51,8 @@ WORKLOADS = {
     "units": (several_units, "/saxpy"),
     "units-static": (lambda build: several_units(build, linkage="static"), "/saxpy"),
     "rdc": (relocatable, "/caller"),
+    "launches": (every_launch, "/launches"),
+    "reopened": (reopened, "/libscale.so"),
     "python": (from_python(several_units), "/libkernels.so"),
     "thrust": (thrust, "/thrust"),
     "thrust-python": (from_python(thrust), "/libkernels.so"),

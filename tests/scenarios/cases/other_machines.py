@@ -18,9 +18,9 @@ RTX_5090 = "GeForce RTX 5090,120,32607"
 GB10 = "GB10,121,122880,integrated"
 
 
-def on(gpus, name, command, gets=0, *findings, driver=13000, **more):
-    machine = {"gpus": gpus, "driver": driver, "ptxas": None}
-    return Case(name, command, gets, list(findings), simulate=machine, only="simulator", **more)
+def on(gpus, name, command, gets=0, *findings, env=None, fallback="off", rescued=None, **machine):
+    return Case(name, command, gets, list(findings), env or {}, fallback, rescued,
+                simulate={"gpus": gpus, "ptxas": None, **machine}, only="simulator")
 
 
 def no_image(*holds, lacks=()):
@@ -71,10 +71,26 @@ def old_drivers():
     yield on([H100], "old-driver-runs-machine-code", [saxpy("sm_90", "12.1"), "saxpy"], driver=12000)
     yield on([H100], "old-driver-below-the-runtime", [NATIVE, "saxpy"], 35, error("driver-too-old", "580"),
              driver=12080)
+    yield on([H100], "old-driver-machine-code-too-new", load(module("cubin", "sm_90")), FAILS,
+             error("bad-module", "/saxpy.cubin", "13.0", "12.4"), driver=12040)
+    yield on([H100], "driver-without-its-jit-library", [saxpy("compute_75"), "saxpy"], 221,
+             error("jit-unavailable", "/saxpy", "libnvidia-ptxjitcompiler"), no_jit_library=1)
     zstd = load(module("fatbin", "compute_75"))
     yield on([H100], "old-driver-predates-zstd", zstd, FAILS, error("driver-too-old", "zstd", "550"), driver=12020)
     yield on([H100], "old-driver-given-what-it-can-read", zstd, FAILS, warning("ptx-fallback", "/saxpy.fatbin"),
              driver=12020, fallback="auto", rescued=load(module("fatbin", "sm_90", "12.1")))
+
+
+def full_gpus():
+    yield on([T4], "memory-held-by-another-process", [MISTAKES, f"allocate={1 << 30}"], 2,
+             error("out-of-memory", "1 GiB", "360 MiB", "15 GiB", "another process", lacks=["smaller"]), used_mib=15000)
+    yield on([T4], "memory-held-by-this-process", [MISTAKES, f"allocate={14 << 30}", f"allocate={2 << 30}"], 2,
+             error("out-of-memory", "2 GiB", "1 GiB", lacks=["another process"]))
+    yield on([T4], "memory-too-little-for-a-cudnn-handle", [create_cudnn(9)], 4000,
+             error("out-of-memory", "cuDNN", lacks=["install"]), used_mib=15350)
+    yield on([H100], "memory-under-an-address-space-limit",
+             ["sh", "-c", 'ulimit -v 2000000 && exec "$@"', "sh", MISTAKES, f"allocate={4 << 30}"], 2,
+             error("out-of-memory", "ulimit -v", lacks=["another process"]))
 
 
 def cudnn_versions():
@@ -92,4 +108,4 @@ def cudnn_versions():
                simulate={"cudnn": "8.9.7"}, only="simulator")
 
 
-CASES = [*unlike_gpus(), *architectures(), *old_drivers(), *cudnn_versions()]
+CASES = [*unlike_gpus(), *architectures(), *old_drivers(), *full_gpus(), *cudnn_versions()]

@@ -1,8 +1,15 @@
 // Every way to launch one kernel. Each step's argument is the number of threads in a block.
 #include "runtime.cuh"
 
+#include <pthread.h>
+
 __global__ void add_one(int *items) {
     items[threadIdx.x] += 1;
+}
+
+static void *launch_in_thread(void *block) {
+    add_one<<<1, *(long long *)block>>>(counting_numbers());
+    return (void *)(long)cudaGetLastError();
 }
 
 STEP(chevrons) {
@@ -60,6 +67,24 @@ STEP(repeated) {
         add_one<<<1, argument>>>(items);
     }
     finish("repeated", items, 1, 100);
+}
+
+// Many threads make their first launch, and so the first load, at the same moment.
+STEP(threads) {
+    enum {
+        THREADS = 8
+    };
+    pthread_t threads[THREADS];
+    for (pthread_t &thread : threads) {
+        pthread_create(&thread, NULL, launch_in_thread, &argument);
+    }
+    int failure = 0;
+    for (pthread_t thread : threads) {
+        void *result = NULL;
+        pthread_join(thread, &result);
+        failure = result ? (int)(long)result : failure;
+    }
+    check((cudaError_t)failure, "threads");
 }
 
 // Asks whether the kernel can run here and shrugs if not, as NCCL does.

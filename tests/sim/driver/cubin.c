@@ -6,7 +6,8 @@
 
 enum {
     FIRST_ABI_WITH_SM_IN_SECOND_BYTE = 8,
-    SYMBOL_IS_KERNEL = 0x10
+    SYMBOL_IS_KERNEL = 0x10,
+    TOOLKIT_OFFSET_IN_NOTE = 28
 };
 /* .nv.info is a list of {u8 format, u8 attribute, u16 value}; in the sized format, that many bytes follow. */
 enum {
@@ -67,6 +68,12 @@ static void add_kernels(Module *module, const Cubin *cubin, int sm) {
     }
 }
 
+/* 0 for toolkits before 13, which do not write this note. */
+static int toolkit_major(const Cubin *cubin) {
+    Elf64_Shdr note = section_named(cubin, ".note.nv.cuinfo", "");
+    return note.sh_size ? (int)field(cubin->bytes, note.sh_offset + TOOLKIT_OFFSET_IN_NOTE, 4) / 10 : 0;
+}
+
 CUresult load_cubin(Module *module, const uint8_t *bytes, size_t size) {
     Cubin cubin = {.bytes = bytes};
     if (size < sizeof cubin.header) {
@@ -82,6 +89,9 @@ CUresult load_cubin(Module *module, const uint8_t *bytes, size_t size) {
     Target target = {.sm = (int)(header->e_flags >> shift & 0xff)};
     if (!machine_code_runs(target, module->gpu)) {
         return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    }
+    if (toolkit_major(&cubin) > driver_version() / 1000) {
+        return CUDA_ERROR_INVALID_IMAGE;
     }
     add_kernels(module, &cubin, target.sm);
     module->has_code = true;

@@ -50,6 +50,9 @@ CUresult load_ptx(Module *module, const char *text) {
     if (jit_setting("DISABLE")) {
         return CUDA_ERROR_JIT_COMPILATION_DISABLED;
     }
+    if (getenv("SIMULATED_NO_JIT_LIBRARY")) {
+        return CUDA_ERROR_JIT_COMPILER_NOT_FOUND;
+    }
     char *end = NULL;
     long major = strtol(version, &end, 10);
     long minor = strtol(end + 1, NULL, 10);
