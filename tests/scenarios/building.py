@@ -26,8 +26,9 @@ def soname(runtime):
 
 
 def compiler(release):
-    """nvcc 12.1 refuses any newer GCC."""
-    return [nvcc(release), "-w", "-Xcompiler=-fPIC", *["-ccbin=g++-12"] * (release == "12.1")]
+    """nvcc 12.1 refuses a GCC after 12, and its sinpi clashes with the one that glibc 2.41 has as an extension."""
+    for_old_nvcc = ["-ccbin=g++-12", "-U_GNU_SOURCE"] if release == "12.1" else []
+    return [nvcc(release), "-w", "-Xcompiler=-fPIC", *for_old_nvcc]
 
 
 def gencode(targets):
