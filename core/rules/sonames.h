@@ -1,0 +1,55 @@
+/* NVIDIA's libraries by file name: the toolkits that a soname belongs to, and the packages that hold it.
+ * The driver's libraries are not among them. Results are static or belong to the arena. */
+#pragma once
+
+#include "core/base/list.h"
+#include "core/base/version.h"
+
+typedef enum {
+    FAMILY_TOOLKIT,
+    FAMILY_CUDNN,
+    FAMILY_NCCL
+} Family;
+
+typedef struct {
+    const char *stem;    /* "libcublas"; a final '*' stands for any ending */
+    const char *product; /* "cuBLAS" */
+    Family family;
+    const char *pip;   /* what follows "nvidia-" */
+    const char *conda; /* NVIDIA's apt packages have the same stem */
+} CudaLibrary;
+
+/* A run of toolkit releases, each as 100 * major + minor. Zeroed if unknown or empty. */
+typedef struct {
+    int first;
+    int last;
+} CudaRange;
+
+/* By a file name such as "libcublas.so.12" or "libcudnn_ops.so". NULL if it is not one of NVIDIA's. */
+const CudaLibrary *cuda_library_of(const char *name);
+
+/* "libcublas" and 12.4.5 of "libcublas.so.12.4.5". */
+const char *soname_stem(Arena *arena, const char *name);
+Version soname_version(const char *name);
+
+/* The toolkits that ship this soname. Unknown for cuDNN and NCCL, whose sonames do not tell. */
+CudaRange soname_toolkits(const char *soname);
+
+/* One release, or all of a major if `cuda` has no minor. */
+CudaRange cuda_range_of(Version cuda);
+
+/* The releases in both. An unknown range puts no limit on the other. */
+CudaRange cuda_range_common(CudaRange left, CudaRange right);
+bool cuda_range_has(CudaRange range, Version cuda);
+
+/* "CUDA 9.0", "CUDA 12", "CUDA 11.2 to 11.8". */
+const char *cuda_range_text(Arena *arena, CudaRange range);
+
+typedef enum {
+    INSTALLER_PIP,
+    INSTALLER_CONDA,
+    INSTALLER_APT
+} Installer;
+
+/* The command that installs these sonames for one of the toolkits in `range`. NULL if that installer lacks any. */
+const char *install_command(Arena *arena, Installer installer, StringList sonames, CudaRange range);
