@@ -1,0 +1,19 @@
+/* CUDAWHY_EXPECT: the versions that a program was compiled against, such as "cudnn=8.9.7,nccl=2.18". */
+#pragma once
+
+#include "core/base/version.h"
+
+/* Each is unknown unless it was given. */
+typedef struct {
+    Version cuda;
+    Version cudnn;
+    Version nccl;
+} Expected;
+
+/* Letter case and spaces do not matter, and a version may be the number from the header, such as 8907.
+ * Returns NULL, or what is wrong with the text; `expected` is then empty. */
+const char *expected_parse(Arena *arena, const char *text, Expected *expected);
+
+/* From the numbers that these libraries report. Each changed its encoding once. */
+Version version_of_cudnn(size_t number);
+Version version_of_nccl(int number);

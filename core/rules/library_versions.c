@@ -1,0 +1,266 @@
+#include "core/rules/library_versions.h"
+
+#include "core/base/arch.h"
+#include "core/base/file.h"
+
+enum {
+    SMALL_SHM = 256 << 20,
+    FULL_SHM = 64 << 20
+};
+
+bool cudnn_suits(Version compiled, Version loaded) {
+    if (!version_known(compiled) || !version_known(loaded)) {
+        return true;
+    }
+    if (compiled.major != loaded.major || compiled.parts < 2 || loaded.parts < 2) {
+        return compiled.major == loaded.major;
+    }
+    return compiled.major >= 7 ? loaded.minor >= compiled.minor : loaded.minor == compiled.minor;
+}
+
+static Version cut_to(Version version, int parts) {
+    return (Version){version.major, parts > 1 ? version.minor : 0, parts > 2 ? version.patch : 0, parts};
+}
+
+bool nccl_suits(Version expected, Version loaded) {
+    int parts = expected.parts < loaded.parts ? expected.parts : loaded.parts;
+    return parts == 0 ||
+           (expected.major == loaded.major && version_compare(cut_to(loaded, parts), cut_to(expected, parts)) >= 0);
+}
+
+const char *library_path_command(Arena *arena, StringList folders) {
+    return text_format(arena, "export LD_LIBRARY_PATH=%s${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}",
+                       text_shell_quote(arena, text_join(arena, folders, ":")));
+}
+
+static void add_library(Finding *finding, const LibraryInUse *library) {
+    finding_fact(finding, "file", "%s", library->path);
+    if (library->found_by) {
+        finding_fact(finding, "found by", "%s", library->found_by);
+    }
+}
+
+static void add_expectation(Finding *finding, Expectation expected) {
+    finding_fact(finding, "expected", "%s, from %s", version_text(finding->arena, expected.version), expected.source);
+}
+
+static bool builds_agree(Version left, Version right) {
+    return !version_known(left) || !version_known(right) || left.major == right.major;
+}
+
+static void offer_installed_copy(Finding *finding, const char *stem, Version wanted, const LibraryInUse *library,
+                                 bool (*suits)(Version wanted, Version installed)) {
+    Arena *arena = finding->arena;
+    if (!library->installed) {
+        return;
+    }
+    FOR_EACH (copy, library->installed->libraries) {
+        if (strcmp(copy->library->stem, stem) != 0 || copy->version.parts < 2 || !suits(wanted, copy->version) ||
+            !builds_agree(copy->cuda, library->cuda)) {
+            continue;
+        }
+        StringList folders = {0};
+        LIST_PUSH(arena, &folders, copy->folder);
+        finding_fact(finding, "installed", "%s in %s", version_text(arena, copy->version), copy->folder);
+        /* An RPATH and an earlier load both come before LD_LIBRARY_PATH. */
+        if (library->found_by && (strstr(library->found_by, "RPATH") || strstr(library->found_by, "earlier"))) {
+            finding_fix(finding, "load that copy first: export LD_PRELOAD=%s${LD_PRELOAD:+:$LD_PRELOAD}",
+                        text_shell_quote(arena, copy->path));
+        } else {
+            finding_fix(finding, "put that copy first: %s", library_path_command(arena, folders));
+        }
+        return;
+    }
+}
+
+/* `limits` is in the syntax that pip and conda share: ">=8.9,<9". */
+static void offer_package(Finding *finding, const char *what, const char *package, const char *limits,
+                          const LibraryInUse *library) {
+    if (strstr(library->path, "-packages/nvidia/") && library->cuda.major >= 11) {
+        finding_fix(finding, "install %s: pip install 'nvidia-%s-cu%d%s'", what, package, library->cuda.major, limits);
+    } else {
+        finding_fix(finding, "install %s; with conda: conda install -c conda-forge '%s%s'", what, package, limits);
+    }
+}
+
+Finding *rule_cudnn_version(Arena *arena, Expectation expected, const LibraryInUse *cudnn) {
+    Version wanted = expected.version;
+    if (cudnn_suits(wanted, cudnn->version)) {
+        return NULL;
+    }
+    Finding *finding =
+        finding_new(arena, CODE_CUDNN_VERSION, expected.only_likely ? SEVERITY_WARNING : SEVERITY_ERROR,
+                    "cuDNN %s does not suit a program %scompiled against cuDNN %s", version_text(arena, cudnn->version),
+                    expected.only_likely ? "likely " : "", version_text(arena, wanted));
+    finding->cause = cudnn->path;
+    add_library(finding, cudnn);
+    add_expectation(finding, expected);
+    bool any_later_minor = wanted.major >= 7 || wanted.parts < 2;
+    const char *what = text_format(arena, "cuDNN %s", version_text(arena, cut_to(wanted, wanted.parts > 1 ? 2 : 1)));
+    if (any_later_minor && wanted.minor > 0) {
+        what = text_format(arena, "%s or a later %d.x", what, wanted.major);
+    }
+    offer_installed_copy(finding, "libcudnn", wanted, cudnn, cudnn_suits);
+    offer_package(finding, what, "cudnn",
+                  any_later_minor ? text_format(arena, ">=%d.%d,<%d", wanted.major, wanted.minor, wanted.major + 1)
+                                  : text_format(arena, "==%d.%d.*", wanted.major, wanted.minor),
+                  cudnn);
+    return finding;
+}
+
+Finding *rule_nccl_version(Arena *arena, Expectation expected, const LibraryInUse *nccl) {
+    if (nccl_suits(expected.version, nccl->version)) {
+        return NULL;
+    }
+    const char *wanted = version_text(arena, expected.version);
+    Finding *finding = finding_new(arena, CODE_NCCL_VERSION, expected.only_likely ? SEVERITY_WARNING : SEVERITY_ERROR,
+                                   "NCCL %s is %s the NCCL %s that is expected", version_text(arena, nccl->version),
+                                   nccl->version.major > expected.version.major ? "not" : "older than", wanted);
+    finding->cause = nccl->path;
+    add_library(finding, nccl);
+    add_expectation(finding, expected);
+    offer_installed_copy(finding, "libnccl", expected.version, nccl, nccl_suits);
+    offer_package(finding, text_format(arena, "NCCL %s or a later %d.x", wanted, expected.version.major), "nccl",
+                  text_format(arena, ">=%s,<%d", wanted, expected.version.major + 1), nccl);
+    return finding;
+}
+
+Finding *rule_nccl_header(Arena *arena, const char *header, Version declared, const LibraryInUse *nccl) {
+    Finding *finding = rule_nccl_version(arena, (Expectation){.version = declared, .source = header}, nccl);
+    if (finding) {
+        finding->summary = text_format(arena, "the NCCL library is %s, but its header is %s",
+                                       version_text(arena, nccl->version), version_text(arena, declared));
+    }
+    return finding;
+}
+
+static const struct {
+    int lowest_sm;
+    int highest_sm;
+    Version first; /* of the releases that support these GPUs; either may be unknown */
+    Version last;
+    int least_cuda; /* the major that the build must be for */
+} cudnn_support[] = {
+    {50, 72, {0}, {9, 10, 0, 2}, 0},
+    {80, 89, {8, 0, 0, 2}, {0}, 11},
+    {90, 90, {8, 6, 0, 2}, {0}, 11},
+    {100, 121, {9, 0, 0, 2}, {0}, 12},
+};
+
+Finding *rule_cudnn_gpu(Arena *arena, const LibraryInUse *cudnn, Gpu gpu) {
+    Version release = cut_to(cudnn->version, 2);
+    for (size_t i = 0; cudnn->version.parts >= 2 && i < COUNT_OF(cudnn_support); i++) {
+        Version first = cudnn_support[i].first;
+        Version last = cudnn_support[i].last;
+        bool too_new = version_known(last) && version_compare(release, last) > 0;
+        bool too_old = version_compare(release, first) < 0;
+        bool old_build = version_known(cudnn->cuda) && cudnn->cuda.major < cudnn_support[i].least_cuda;
+        if (gpu.sm < cudnn_support[i].lowest_sm || gpu.sm > cudnn_support[i].highest_sm ||
+            !(too_new || too_old || old_build)) {
+            continue;
+        }
+        const char *build = old_build && !too_old ? text_format(arena, " for CUDA %d", cudnn->cuda.major) : "";
+        Finding *finding =
+            finding_new(arena, CODE_CUDNN_GPU_UNSUPPORTED, SEVERITY_ERROR, "cuDNN %s%s does not support %s",
+                        version_text(arena, cudnn->version), build, gpu_text(arena, gpu));
+        add_library(finding, cudnn);
+        if (too_new) {
+            LibraryInUse older = *cudnn;
+            older.cuda = cudnn->cuda.major > 12 ? (Version){0} : cudnn->cuda;
+            offer_package(finding, "cuDNN 9.10, the last for this GPU, with a program built for CUDA 12 or older",
+                          "cudnn", ">=9,<9.11", &older);
+        } else {
+            /* Blackwell runs 9.0 in a restricted mode, and has its own code from 9.7. */
+            finding_fix(finding,
+                        "use cuDNN %s or later, built for CUDA %d or later, and a program built for that major",
+                        first.major == 9 ? "9.7" : version_text(arena, first), cudnn_support[i].least_cuda);
+        }
+        return finding;
+    }
+    return NULL;
+}
+
+Finding *rule_cudnn_cuda(Arena *arena, const LibraryInUse *cudnn, Version program) {
+    if (builds_agree(cudnn->cuda, program)) {
+        return NULL;
+    }
+    Finding *finding =
+        finding_new(arena, CODE_CUDNN_CUDA_MISMATCH, SEVERITY_WARNING,
+                    "cuDNN %s was built for CUDA %d, and the program uses CUDA %s", version_text(arena, cudnn->version),
+                    cudnn->cuda.major, version_text(arena, program));
+    add_library(finding, cudnn);
+    finding_fact(finding, "effect", "it may work; cuDNN opens the cuBLAS and NVRTC of its own CUDA when it needs them");
+    StringList sonames = {0};
+    LIST_PUSH(arena, &sonames, text_format(arena, "libcudnn.so.%d", cudnn->version.major));
+    Installer installer = strstr(cudnn->path, "-packages/") ? INSTALLER_PIP : INSTALLER_CONDA;
+    const char *command =
+        program.major >= 12 ? install_command(arena, installer, sonames, cuda_range_of(program)) : NULL;
+    finding_fix(finding, "if cuDNN calls fail, install its build for CUDA %d%s%s", program.major, command ? ": " : "",
+                command ? command : "");
+    return finding;
+}
+
+static bool nvrtc_has_target(const LibraryInUse *nvrtc, int sm, TargetList targets) {
+    FOR_EACH (target, targets) {
+        if (*target == sm) {
+            return true;
+        }
+    }
+    /* Before 11.2, NVRTC cannot list its targets. */
+    const Capability *capability = capability_of(sm);
+    return !targets.count &&
+           (!capability || nvrtc->version.parts < 2 || version_compare(nvrtc->version, capability->first_toolkit) >= 0);
+}
+
+Finding *rule_nvrtc_arch(Arena *arena, const LibraryInUse *nvrtc, const char *option, TargetList targets) {
+    const char *value = strpbrk(option, "= ");
+    Arch arch = arch_parse(value ? text_trim(arena, value + 1) : option);
+    if (!arch.sm || nvrtc_has_target(nvrtc, arch.sm, targets)) {
+        return NULL;
+    }
+    Finding *finding = finding_new(arena, CODE_NVRTC_ARCH, SEVERITY_ERROR, "NVRTC %s cannot compile for %s",
+                                   version_text(arena, nvrtc->version), arch_text(arena, "sm", arch));
+    add_library(finding, nvrtc);
+    finding_fact(finding, "option", "%s", option);
+    StringList names = {0};
+    int highest_below = 0;
+    FOR_EACH (target, targets) {
+        LIST_PUSH(arena, &names, arch_text(arena, "sm", (Arch){.sm = *target}));
+        highest_below = *target < arch.sm && *target > highest_below ? *target : highest_below;
+    }
+    if (names.count) {
+        finding_fact(finding, "targets", "%s", text_join(arena, names, ", "));
+    }
+    const Capability *capability = capability_of(arch.sm);
+    if (capability && version_compare(nvrtc->version, capability->first_toolkit) < 0) {
+        finding_fix(finding, "use the NVRTC of CUDA %s or later, or a build of the program that comes with it",
+                    version_text(arena, capability->first_toolkit));
+    } else if (capability && version_known(capability->last_toolkit)) {
+        finding_fix(finding, "use a build of the program for CUDA %s or older: later releases dropped this GPU",
+                    version_text(arena, capability->last_toolkit));
+    }
+    if (highest_below) {
+        finding_fix(finding, "compile with --gpu-architecture=compute_%d, and the driver compiles that PTX for the GPU",
+                    highest_below);
+    } else if (!finding->fixes.count) {
+        finding_fix(finding, "ask for one of the targets above");
+    }
+    return finding;
+}
+
+Finding *rule_shm(Arena *arena, uint64_t size, uint64_t available) {
+    if (size > SMALL_SHM && available >= FULL_SHM) {
+        return NULL;
+    }
+    bool small = size <= SMALL_SHM;
+    Finding *finding = finding_new(arena, CODE_SHM_TOO_SMALL, SEVERITY_ERROR,
+                                   "NCCL likely failed because /dev/shm is %s", small ? "too small" : "full");
+    finding_fact(finding, "shm", "%s, of which %s is free", text_size(arena, size), text_size(arena, available));
+    if (!small) {
+        finding_fix(finding, "remove what ended jobs left there; see: ls -lS /dev/shm");
+    }
+    finding_fix(finding, "with Docker or Podman, add --shm-size=1g or more; in Kubernetes, mount an emptyDir with "
+                         "'medium: Memory' at /dev/shm");
+    finding_fix(finding, "or do without it, more slowly: export NCCL_SHM_DISABLE=1");
+    return finding;
+}

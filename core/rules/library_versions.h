@@ -1,0 +1,49 @@
+/* Findings about the release of cuDNN, NCCL or NVRTC that a program got. Each rule gives NULL if all is well. */
+#pragma once
+
+#include "core/host/installed.h"
+#include "core/report/finding.h"
+#include "core/rules/gpus.h"
+
+/* A version that the program wants, and how that is known. */
+typedef struct {
+    Version version;
+    const char *source; /* "CUDAWHY_EXPECT", or a header's path */
+    bool only_likely;   /* it comes from a table of releases */
+} Expectation;
+
+/* The library that the program got. */
+typedef struct {
+    const char *path;
+    Version version;
+    Version cuda;               /* that it was built for; may be unknown */
+    const char *found_by;       /* from search_step_text; may be NULL */
+    const Installed *installed; /* where a better copy may be; may be NULL */
+} LibraryInUse;
+
+/* Parts that either version does not give count as suitable. */
+bool cudnn_suits(Version compiled, Version loaded);
+bool nccl_suits(Version expected, Version loaded);
+
+Finding *rule_cudnn_version(Arena *arena, Expectation expected, const LibraryInUse *cudnn);
+Finding *rule_nccl_version(Arena *arena, Expectation expected, const LibraryInUse *nccl);
+
+/* A header suits its library unless it is the newer of the two. */
+Finding *rule_nccl_header(Arena *arena, const char *header, Version declared, const LibraryInUse *nccl);
+
+/* Only for releases and GPUs whose pairing NVIDIA's support matrices rule out. */
+Finding *rule_cudnn_gpu(Arena *arena, const LibraryInUse *cudnn, Gpu gpu);
+
+/* A warning. `program` is the version of the CUDA runtime that the program uses. */
+Finding *rule_cudnn_cuda(Arena *arena, const LibraryInUse *cudnn, Version program);
+
+/* `option` is the one that NVRTC refused, such as "--gpu-architecture=sm_90". `targets` are those it has, as 75, 80...
+ */
+typedef LIST_OF(int) TargetList;
+Finding *rule_nvrtc_arch(Arena *arena, const LibraryInUse *nvrtc, const char *option, TargetList targets);
+
+/* For a failed NCCL set-up, with the size of /dev/shm and its free room. */
+Finding *rule_shm(Arena *arena, uint64_t size, uint64_t available);
+
+/* The command that puts a folder first on the library path. */
+const char *library_path_command(Arena *arena, StringList folders);
