@@ -1,0 +1,213 @@
+#include "cli/probe.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    MOST_DEVICES = 128,
+    LOG_LIMIT = 4096
+};
+
+typedef struct {
+    char name[128];
+    int major;
+    int minor;
+    size_t memory;
+    CUuuid uuid;
+    bool has_uuid;
+    int compute_mode;
+    int context_result;
+} DeviceNotes;
+
+/* The child writes these in shared memory as it goes, so they tell how far it came. */
+typedef struct {
+    TrialOutcome outcome;
+    const char *function; /* a literal, which the parent has at the same address */
+    int result;
+    int cuda;
+    char library[PATH_MAX];
+    char loader_message[PATH_MAX];
+    int count;
+    DeviceNotes devices[MOST_DEVICES];
+} Notes;
+
+/* `symbol` is the exported name, which cuda.h hides behind a macro for some functions. */
+#define ASK_AS(symbol, name, ...)                                                                                      \
+    ({                                                                                                                 \
+        notes->function = #name;                                                                                       \
+        __typeof__(&(name)) found_ = (__typeof__(&(name)))dlsym(driver, symbol);                                       \
+        notes->result = found_ ? (int)found_(__VA_ARGS__) : CUDA_ERROR_NOT_FOUND;                                      \
+        notes->result == CUDA_SUCCESS;                                                                                 \
+    })
+#define ASK(name, ...) ASK_AS(#name, name, __VA_ARGS__)
+
+static bool ask_device(void *driver, Notes *notes, int ordinal, bool try_context) {
+    DeviceNotes *gpu = &notes->devices[ordinal];
+    CUdevice device = 0;
+    if (!ASK(cuDeviceGet, &device, ordinal) || !ASK(cuDeviceGetName, gpu->name, sizeof gpu->name - 1, device) ||
+        !ASK(cuDeviceGetAttribute, &gpu->major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) ||
+        !ASK(cuDeviceGetAttribute, &gpu->minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)) {
+        return false;
+    }
+    (void)ASK_AS("cuDeviceTotalMem_v2", cuDeviceTotalMem, &gpu->memory, device);
+    (void)ASK(cuDeviceGetAttribute, &gpu->compute_mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device);
+    gpu->has_uuid = ASK(cuDeviceGetUuid, &gpu->uuid, device);
+    CUcontext context = NULL;
+    if (try_context && gpu->compute_mode != CU_COMPUTEMODE_DEFAULT &&
+        !ASK(cuDevicePrimaryCtxRetain, &context, device)) {
+        gpu->context_result = notes->result;
+    }
+    return true;
+}
+
+static TrialOutcome try_driver(Notes *notes, bool try_contexts) {
+    notes->function = "dlopen";
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    struct link_map *file = NULL;
+    if (!driver || dlinfo(driver, RTLD_DI_LINKMAP, &file) != 0) {
+        snprintf(notes->loader_message, sizeof notes->loader_message, "%s", dlerror());
+        return TRIAL_NOT_LOADED;
+    }
+    snprintf(notes->library, sizeof notes->library, "%s", file->l_name);
+    (void)ASK(cuDriverGetVersion, &notes->cuda);
+    int count = 0;
+    if (!ASK(cuInit, 0) || !ASK(cuDeviceGetCount, &count)) {
+        return TRIAL_FAILED;
+    }
+    for (; notes->count < count && notes->count < MOST_DEVICES; notes->count++) {
+        if (!ask_device(driver, notes, notes->count, try_contexts)) {
+            return TRIAL_FAILED;
+        }
+    }
+    notes->function = NULL;
+    notes->result = CUDA_SUCCESS;
+    return TRIAL_STARTED;
+}
+
+/* The child lets go of our output: one that the kernel cannot end must not keep a reader of it waiting. */
+static void run_child(Notes *notes, int log, bool try_contexts) {
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    setenv("CUDA_LOG_FILE", "stderr", true);
+    notes->outcome = try_driver(notes, try_contexts);
+    _exit(0);
+}
+
+static int64_t milliseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* True if the other end was closed in time. */
+static bool read_to_end(int descriptor, int seconds, Text *log) {
+    int64_t deadline = milliseconds_now() + seconds * 1000L;
+    struct pollfd watched = {.fd = descriptor, .events = POLLIN};
+    for (int64_t left = 0; (left = deadline - milliseconds_now()) > 0;) {
+        if (poll(&watched, 1, (int)left) <= 0) {
+            continue;
+        }
+        char buffer[LOG_LIMIT];
+        ssize_t size = read(descriptor, buffer, sizeof buffer);
+        if (size <= 0) {
+            return true;
+        }
+        if (log->length < LOG_LIMIT) {
+            text_add_bytes(log, bytes_of(buffer, (size_t)size));
+        }
+    }
+    return false;
+}
+
+static const char *uuid_text(Arena *arena, CUuuid uuid) {
+    Text text = {.arena = arena};
+    text_add(&text, "GPU");
+    for (size_t i = 0; i < sizeof uuid.bytes; i++) {
+        bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+        text_add(&text, "%s%02x", starts_group ? "-" : "", (uint8_t)uuid.bytes[i]);
+    }
+    return text_string(&text);
+}
+
+static DriverTrial read_notes(Arena *arena, const Notes *notes) {
+    DriverTrial trial = {.outcome = notes->outcome,
+                         .library = *notes->library ? text_copy(arena, notes->library) : NULL,
+                         .cuda = version_of_cuda(notes->cuda),
+                         .function = notes->function,
+                         .result = notes->outcome == TRIAL_FAILED ? notes->result : 0,
+                         .detail = *notes->loader_message ? text_copy(arena, notes->loader_message) : NULL};
+    for (int i = 0; notes->outcome == TRIAL_STARTED && i < notes->count; i++) {
+        const DeviceNotes *gpu = &notes->devices[i];
+        LIST_PUSH(arena, &trial.devices,
+                  (CudaDevice){.gpu = {text_copy(arena, gpu->name), gpu->major * 10 + gpu->minor},
+                               .memory = gpu->memory,
+                               .uuid = gpu->has_uuid ? uuid_text(arena, gpu->uuid) : NULL,
+                               .compute_mode = gpu->compute_mode,
+                               .context_result = gpu->context_result});
+    }
+    return trial;
+}
+
+static DriverTrial watch_child(Arena *arena, pid_t child, int log_descriptor, const Notes *notes, int seconds) {
+    Text log = {.arena = arena};
+    bool ended = read_to_end(log_descriptor, seconds, &log);
+    int status = 0;
+    kill(child, SIGKILL);
+    waitpid(child, &status, ended ? 0 : WNOHANG);
+    DriverTrial trial = read_notes(arena, notes);
+    trial.log = text_split(arena, text_string(&log), "\n");
+    if (trial.outcome == TRIAL_NOT_MADE) {
+        trial.outcome = ended ? TRIAL_CRASHED : TRIAL_HUNG;
+        trial.detail = !ended                ? text_count(arena, (size_t)seconds, "second")
+                       : WIFSIGNALED(status) ? text_copy(arena, strsignal(WTERMSIG(status)))
+                                             : text_format(arena, "exit status %d", WEXITSTATUS(status));
+    }
+    return trial;
+}
+
+static DriverTrial probe(Arena *arena, int seconds, bool try_contexts) {
+    Notes *notes = mmap(NULL, sizeof *notes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int log[2] = {-1, -1};
+    pid_t child = notes != MAP_FAILED && pipe2(log, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child == 0) {
+        run_child(notes, log[1], try_contexts);
+    }
+    DriverTrial trial = {.detail = text_format(arena, "cannot start a process: %s", strerror(errno))};
+    if (log[0] >= 0) {
+        close(log[1]);
+        trial = child > 0 ? watch_child(arena, child, log[0], notes, seconds) : trial;
+        close(log[0]);
+    }
+    munmap(notes, sizeof *notes);
+    return trial;
+}
+
+DriverTrial probe_driver(Arena *arena, int seconds) {
+    return probe(arena, seconds, false);
+}
+
+DriverTrial probe_driver_and_contexts(Arena *arena, int seconds) {
+    return probe(arena, seconds, true);
+}
+
+GpuList probed_gpus(Arena *arena, const DriverTrial *trial) {
+    GpuList gpus = {0};
+    FOR_EACH (device, trial->devices) {
+        LIST_PUSH(arena, &gpus, device->gpu);
+    }
+    return gpus;
+}
