@@ -1,0 +1,8 @@
+/* Whether a failure to reach CUDA is likely to matter here, or is a harmless probe on a machine meant to do without. */
+#pragma once
+
+#include "core/base/arena.h"
+
+/* A sign that this process has an NVIDIA GPU or was meant to get one, such as "/dev/nvidia0 exists". NULL if there is
+ * none, or if CUDA_VISIBLE_DEVICES turns CUDA off. It reads a few files, and calls neither CUDA nor the loader. */
+const char *gpu_sign(Arena *arena);
