@@ -33,10 +33,22 @@ const char *library_path_command(Arena *arena, StringList folders) {
                        text_shell_quote(arena, text_join(arena, folders, ":")));
 }
 
+void offer_copy(Finding *finding, const char *path, SearchStep step) {
+    Arena *arena = finding->arena;
+    if (step < FOUND_BY_LIBRARY_PATH) {
+        finding_fix(finding, "load the right copy first: export LD_PRELOAD=%s${LD_PRELOAD:+:$LD_PRELOAD}",
+                    text_shell_quote(arena, path));
+        return;
+    }
+    StringList folders = {0};
+    LIST_PUSH(arena, &folders, path_folder(arena, path));
+    finding_fix(finding, "put the right copy first: %s", library_path_command(arena, folders));
+}
+
 static void add_library(Finding *finding, const LibraryInUse *library) {
     finding_fact(finding, "file", "%s", library->path);
-    if (library->found_by) {
-        finding_fact(finding, "found by", "%s", library->found_by);
+    if (library->place.step > FOUND_LOADED) {
+        finding_fact(finding, "through", "%s", search_step_text(finding->arena, library->place));
     }
 }
 
@@ -59,16 +71,8 @@ static void offer_installed_copy(Finding *finding, const char *stem, Version wan
             !builds_agree(copy->cuda, library->cuda)) {
             continue;
         }
-        StringList folders = {0};
-        LIST_PUSH(arena, &folders, copy->folder);
         finding_fact(finding, "installed", "%s in %s", version_text(arena, copy->version), copy->folder);
-        /* An RPATH and an earlier load both come before LD_LIBRARY_PATH. */
-        if (library->found_by && (strstr(library->found_by, "RPATH") || strstr(library->found_by, "earlier"))) {
-            finding_fix(finding, "load that copy first: export LD_PRELOAD=%s${LD_PRELOAD:+:$LD_PRELOAD}",
-                        text_shell_quote(arena, copy->path));
-        } else {
-            finding_fix(finding, "put that copy first: %s", library_path_command(arena, folders));
-        }
+        offer_copy(finding, copy->path, library->place.step);
         return;
     }
 }

@@ -17,7 +17,7 @@ typedef struct {
     const char *path;
     Version version;
     Version cuda;               /* that it was built for; may be unknown */
-    const char *found_by;       /* from search_step_text; may be NULL */
+    SearchPlace place;          /* where the loader found it; zeroed if that is not known */
     const Installed *installed; /* where a better copy may be; may be NULL */
 } LibraryInUse;
 
@@ -45,5 +45,8 @@ Finding *rule_nvrtc_arch(Arena *arena, const LibraryInUse *nvrtc, const char *op
 /* For a failed NCCL set-up, with the size of /dev/shm and its free room. */
 Finding *rule_shm(Arena *arena, uint64_t size, uint64_t available);
 
-/* The command that puts a folder first on the library path. */
+/* The command that puts folders first on the library path. */
 const char *library_path_command(Arena *arena, StringList folders);
+
+/* The fix that makes a program take the file at `path`, where it now takes one that it found at `step`. */
+void offer_copy(Finding *finding, const char *path, SearchStep step);

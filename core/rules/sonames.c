@@ -93,6 +93,18 @@ CudaRange soname_toolkits(const char *soname) {
     return version.parts == 3 || numbered_apart ? (CudaRange){0} : cuda_range_of(version);
 }
 
+const char *soname_in_toolkit(Arena *arena, const char *stem, Version cuda) {
+    const char *start = text_format(arena, "%s.so.", stem);
+    for (size_t i = 0; i < COUNT_OF(irregular); i++) {
+        if (text_starts_with(irregular[i].soname, start) && cuda_range_has(irregular[i].toolkits, cuda)) {
+            return irregular[i].soname;
+        }
+    }
+    bool has_minor = version_compare(cuda, VERSION2(10, 1)) < 0 || (cuda.major == 10 && strcmp(stem, "libcudart") == 0);
+    return has_minor ? text_format(arena, "%s%d.%d", start, cuda.major, cuda.minor)
+                     : text_format(arena, "%s%d", start, cuda.major);
+}
+
 CudaRange cuda_range_common(CudaRange left, CudaRange right) {
     if (!left.first || !right.first) {
         return left.first ? left : right;

@@ -35,6 +35,9 @@ Version soname_version(const char *name);
 /* The toolkits that ship this soname. Unknown for cuDNN and NCCL, whose sonames do not tell. */
 CudaRange soname_toolkits(const char *soname);
 
+/* The soname that one release gives a library of the toolkit, such as "libcufft" in 11.2. */
+const char *soname_in_toolkit(Arena *arena, const char *stem, Version cuda);
+
 /* One release, or all of a major if `cuda` has no minor. */
 CudaRange cuda_range_of(Version cuda);
 

@@ -1,0 +1,385 @@
+/* One finding for all the libraries that a file cannot get: off the path, of another version, or not there. */
+#include "core/base/file.h"
+#include "core/rules/loading.h"
+#include "core/rules/tensorflow.h"
+
+enum {
+    MOST_FOLDERS_SHOWN = 4
+};
+
+typedef struct {
+    Arena *arena;
+    const LoadFacts *facts;
+    const char *file;      /* the path of what the program tried to load, or of what asked; may be NULL */
+    CudaRange toolkits;    /* that ship every absent soname */
+    StringList off_path;   /* names of which a usable copy is on disk */
+    StringList folders;    /* where those copies are */
+    StringList unlinked;   /* folders whose copy lacks the link that bears its soname */
+    StringList to_install; /* the other names */
+    StringList instead;    /* what is installed in their place, as "CUDA 12.4" */
+    StringList instead_at; /* the same, with folders */
+    LIST_OF(Version) other_toolkits;
+    const Absent *flawed;
+    const Absent *torn; /* its own product needs it, so that installation is incomplete */
+} Shortfall;
+
+static bool is_part_of_asker(const Absent *absent) {
+    const CudaLibrary *wanted = cuda_library_of(absent->need->name);
+    const CudaLibrary *asker = absent->asker_library.library;
+    return wanted && asker && strcmp(wanted->product, asker->product) == 0;
+}
+
+static bool copy_suits(const Shortfall *shortfall, const Absent *absent, const InstalledLibrary *copy) {
+    if (strcmp(copy->soname, absent->need->name) != 0) {
+        return false;
+    }
+    if (is_part_of_asker(absent)) {
+        return !parts_are_mixed(&absent->asker_library, copy);
+    }
+    return !shortfall->toolkits.first || !version_known(copy->cuda) || cuda_range_has(shortfall->toolkits, copy->cuda);
+}
+
+static size_t names_served(const Shortfall *shortfall, const char *folder) {
+    size_t count = 0;
+    FOR_EACH (copy, shortfall->facts->installed.libraries) {
+        FOR_EACH (absent, shortfall->facts->absent) {
+            count += strcmp(copy->folder, folder) == 0 && copy_suits(shortfall, absent, copy);
+        }
+    }
+    return count;
+}
+
+/* From the folder that serves the most names, so that the libraries come from one release. */
+static const InstalledLibrary *best_copy(const Shortfall *shortfall, const Absent *absent) {
+    const InstalledLibrary *best = NULL;
+    FOR_EACH (copy, shortfall->facts->installed.libraries) {
+        if (copy_suits(shortfall, absent, copy) &&
+            (!best || names_served(shortfall, copy->folder) > names_served(shortfall, best->folder))) {
+            best = copy;
+        }
+    }
+    return best;
+}
+
+static void note_other_versions(Shortfall *shortfall, const Absent *absent) {
+    Arena *arena = shortfall->arena;
+    const CudaLibrary *wanted = cuda_library_of(absent->need->name);
+    if (!wanted || is_part_of_asker(absent)) {
+        return;
+    }
+    FOR_EACH (copy, shortfall->facts->installed.libraries) {
+        const char *release = NULL;
+        if (copy->library->family != wanted->family || strcmp(copy->soname, absent->need->name) == 0) {
+            continue;
+        }
+        if (wanted->family != FAMILY_TOOLKIT) {
+            bool same_stem = strcmp(soname_stem(arena, copy->soname), soname_stem(arena, absent->need->name)) == 0;
+            release =
+                same_stem ? text_format(arena, "%s %s", wanted->product, version_text(arena, copy->version)) : NULL;
+        } else if (version_known(copy->cuda) && shortfall->toolkits.first &&
+                   !cuda_range_has(shortfall->toolkits, copy->cuda)) {
+            release = text_format(arena, "CUDA %s", version_text(arena, copy->cuda));
+            LIST_PUSH(arena, &shortfall->other_toolkits, copy->cuda);
+        }
+        if (release) {
+            strings_add_once(arena, &shortfall->instead, release);
+            strings_add_once(arena, &shortfall->instead_at, text_format(arena, "%s in %s", release, copy->folder));
+        }
+    }
+}
+
+static void sort_absent(Shortfall *shortfall, const Absent *absent) {
+    Arena *arena = shortfall->arena;
+    const Need *need = absent->need;
+    const InstalledLibrary *copy = best_copy(shortfall, absent);
+    if (!shortfall->flawed && (need->flaw != FLAW_NONE || need->found)) {
+        shortfall->flawed = absent;
+    }
+    if (copy && strcmp(path_name(copy->path), need->name) != 0) {
+        strings_add_once(arena, &shortfall->unlinked, copy->folder);
+    }
+    if (copy || absent->beside) {
+        LIST_PUSH(arena, &shortfall->off_path, need->name);
+        strings_add_once(arena, &shortfall->folders, copy ? copy->folder : path_folder(arena, absent->beside));
+        return;
+    }
+    LIST_PUSH(arena, &shortfall->to_install, need->name);
+    note_other_versions(shortfall, absent);
+    shortfall->torn = is_part_of_asker(absent) ? absent : shortfall->torn;
+}
+
+/* The libraries that were found narrow it too: libcurand.so.10 alone says little. */
+static CudaRange toolkits_needed(const LoadFacts *facts) {
+    CudaRange range = {0};
+    FOR_EACH (absent, facts->absent) {
+        CudaRange own = soname_toolkits(absent->need->name);
+        if (range.first && own.first && !cuda_range_common(range, own).first) {
+            return (CudaRange){0};
+        }
+        range = cuda_range_common(range, own);
+    }
+    FOR_EACH (need, facts->needs) {
+        CudaRange common = cuda_range_common(range, soname_toolkits(path_name(need->name)));
+        range = common.first ? common : range;
+    }
+    return range;
+}
+
+/* "CUDA 9.0 and cuDNN 7"; a lone library, or another maker's, by its name. */
+static const char *products_text(const Shortfall *shortfall, StringList names) {
+    Arena *arena = shortfall->arena;
+    StringList products = {0};
+    FOR_EACH (name, names) {
+        const CudaLibrary *library = cuda_library_of(*name);
+        Version number = soname_version(*name);
+        const char *product = path_name(*name);
+        if (library && library->family == FAMILY_TOOLKIT && shortfall->toolkits.first) {
+            const char *toolkit = cuda_range_text(arena, shortfall->toolkits);
+            product = names.count == 1 ? text_format(arena, "%s of %s", *name, toolkit) : toolkit;
+        } else if (library && library->family != FAMILY_TOOLKIT && version_known(number) && !shortfall->torn) {
+            product = text_format(arena, "%s %d", library->product, number.major);
+        }
+        strings_add_once(arena, &products, product);
+    }
+    return text_series(arena, products, "and");
+}
+
+static const char *flaw_text(Arena *arena, const Need *need) {
+    if (need->found) {
+        return text_format(arena, "%s is really %s, which cannot stand in for it", need->found->path,
+                           need->found->dynamic.soname);
+    }
+    static const char *const flaws[] = {
+        [FLAW_OTHER_PROCESSOR] = "is for ",
+        [FLAW_DANGLING_LINK] = "is a link to the missing file ",
+        [FLAW_UNREADABLE] = "may not be read by this user",
+        [FLAW_EMPTY] = "is empty",
+        [FLAW_NOT_A_LIBRARY] = "is not a shared library",
+        [FLAW_CUT_SHORT] = "is cut short",
+    };
+    return text_format(arena, "%s %s%s", need->flawed_path, flaws[need->flaw],
+                       need->flaw <= FLAW_DANGLING_LINK ? need->flaw_detail : "");
+}
+
+static Finding *headline(const Shortfall *shortfall) {
+    Arena *arena = shortfall->arena;
+    const char *who = shortfall->file ? path_name(shortfall->file) : "the program";
+    const Need *flawed = shortfall->flawed ? shortfall->flawed->need : NULL;
+    if (flawed && shortfall->facts->absent.count == 1) {
+        return finding_new(arena, flawed->found ? CODE_LIBRARY_WRONG_VERSION : CODE_LIBRARY_MISSING, SEVERITY_ERROR,
+                           "%s cannot be loaded: %s", path_name(flawed->name), flaw_text(arena, flawed));
+    }
+    if (!shortfall->to_install.count) {
+        return finding_new(arena, CODE_LIBRARY_OFF_PATH, SEVERITY_ERROR,
+                           "%s needs %s, installed where the loader does not look", who,
+                           products_text(shortfall, shortfall->off_path));
+    }
+    const char *products = products_text(shortfall, shortfall->to_install);
+    if (shortfall->instead.count) {
+        return finding_new(arena, CODE_LIBRARY_WRONG_VERSION, SEVERITY_ERROR, "%s needs %s, but this machine has %s",
+                           who, products, text_series(arena, shortfall->instead, "and"));
+    }
+    return finding_new(arena, CODE_LIBRARY_MISSING, SEVERITY_ERROR, "%s needs %s, which could not be found", who,
+                       products);
+}
+
+/* "libb.so, which liba.so needs": up to the file that the finding is about. */
+static const char *chain_text(const Shortfall *shortfall, const SharedObject *asker) {
+    Text text = {.arena = shortfall->arena};
+    for (; asker && strcmp(asker->path, shortfall->file) != 0; asker = asker->needed_by) {
+        text_add(&text, text.length ? ", for %s" : " (needed by %s", path_name(asker->path));
+    }
+    return text.length ? text_format(shortfall->arena, "%s)", text_string(&text)) : "";
+}
+
+static void add_missing(Finding *finding, const Shortfall *shortfall) {
+    const LoadFacts *facts = shortfall->facts;
+    StringList names = {0};
+    FOR_EACH (absent, facts->absent) {
+        LIST_PUSH(shortfall->arena, &names, absent->need->name);
+        if (absent + 1 == facts->absent.items + facts->absent.count || absent[1].need->asker != absent->need->asker) {
+            finding_item(finding, "missing", "%s%s", text_join(shortfall->arena, names, ", "),
+                         chain_text(shortfall, absent->need->asker));
+            names = (StringList){0};
+        }
+    }
+    FOR_EACH (absent, facts->absent) {
+        if (facts->absent.count > 1 && (absent->need->flaw != FLAW_NONE || absent->need->found)) {
+            finding_item(finding, "unusable", "%s", flaw_text(shortfall->arena, absent->need));
+        }
+    }
+}
+
+static StringList first_few(Arena *arena, StringList all) {
+    if (all.count <= MOST_FOLDERS_SHOWN) {
+        return all;
+    }
+    StringList few = {0};
+    for (size_t i = 0; i + 1 < MOST_FOLDERS_SHOWN; i++) {
+        LIST_PUSH(arena, &few, all.items[i]);
+    }
+    LIST_PUSH(arena, &few, text_format(arena, "and %zu more", all.count - few.count));
+    return few;
+}
+
+static void add_searched(Finding *finding, const Need *need) {
+    Arena *arena = finding->arena;
+    StringList folders = {0};
+    FOR_EACH (place, need->searched) {
+        if (place->folder) {
+            strings_add_once(arena, &folders, place->folder);
+        }
+        bool is_last = place + 1 == need->searched.items + need->searched.count;
+        if (is_last || place[1].step != place->step || place[1].owner != place->owner) {
+            finding_item(finding, "searched", "%s%s%s", search_step_text(arena, *place), folders.count ? ": " : "",
+                         text_join(arena, first_few(arena, folders), ", "));
+            folders = (StringList){0};
+        }
+    }
+}
+
+static bool is_searched(const Need *need, const char *folder) {
+    FOR_EACH (place, need->searched) {
+        if (place->folder && strcmp(place->folder, folder) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void offer_paths(Finding *finding, const Shortfall *shortfall) {
+    Arena *arena = shortfall->arena;
+    FOR_EACH (folder, shortfall->unlinked) {
+        finding_fix(finding, "restore the links that installing makes: ldconfig -n %s",
+                    text_shell_quote(arena, *folder));
+    }
+    StringList unsearched = {0};
+    bool all_configured = true;
+    FOR_EACH (folder, shortfall->folders) {
+        if (!is_searched(shortfall->facts->absent.items[0].need, *folder)) {
+            LIST_PUSH(arena, &unsearched, *folder);
+            all_configured &= strings_contain(shortfall->facts->configured_folders, *folder);
+        }
+    }
+    if (unsearched.count && all_configured && !shortfall->flawed) {
+        finding_fix(finding, "refresh the loader's cache, which is older than these files: sudo ldconfig");
+    } else if (unsearched.count) {
+        finding_fix(finding, "%s%s",
+                    shortfall->facts->in_jvm ? "before the JVM starts (java.library.path is not searched): " : "",
+                    library_path_command(arena, unsearched));
+    }
+}
+
+static void offer_tensorflow(Finding *finding, const Shortfall *shortfall) {
+    Arena *arena = shortfall->arena;
+    bool for_java = shortfall->facts->in_jvm || strstr(shortfall->file, "jni");
+    const TensorFlowBuild *build = NULL;
+    FOR_EACH (cuda, shortfall->other_toolkits) {
+        const TensorFlowBuild *suiting = tensorflow_build_for(*cuda, for_java);
+        build = suiting && (!build || suiting > build) ? suiting : build;
+    }
+    const char *verb = build ? "use a release for the CUDA that is here" : "move to a release for today's GPUs";
+    if (!build && shortfall->toolkits.first && shortfall->toolkits.last < 1200) {
+        build = tensorflow_build_for((Version){0}, for_java);
+    }
+    if (build) {
+        const char *release =
+            for_java ? build->maven : text_format(arena, "TensorFlow %s", version_text(arena, build->last));
+        finding_fix(finding, "or %s: %s, built for CUDA %s and cuDNN %s", verb, release,
+                    version_text(arena, build->cuda), version_text(arena, build->cudnn));
+    }
+}
+
+static void offer_packages(Finding *finding, const Shortfall *shortfall, StringList sonames) {
+    Arena *arena = shortfall->arena;
+    const char *products = products_text(shortfall, sonames);
+    const char *pip = install_command(arena, INSTALLER_PIP, sonames, shortfall->toolkits);
+    const char *conda = install_command(arena, INSTALLER_CONDA, sonames, shortfall->toolkits);
+    const char *apt = install_command(arena, INSTALLER_APT, sonames, shortfall->toolkits);
+    if (pip && shortfall->file && strstr(shortfall->file, "-packages/")) {
+        finding_fix(finding, "install %s: %s", products, pip);
+    } else if (conda && (shortfall->facts->in_conda || !apt)) {
+        finding_fix(finding, "install %s: %s", products, conda);
+    } else if (apt) {
+        finding_fix(finding, "install %s from NVIDIA's repository: %s", products, apt);
+        if (conda) {
+            finding_fix(finding, "or without root: %s, and put $CONDA_PREFIX/lib on LD_LIBRARY_PATH", conda);
+        }
+    } else {
+        finding_fix(finding, "install %s from NVIDIA, and put its folder on LD_LIBRARY_PATH", products);
+    }
+}
+
+static void offer_installs(Finding *finding, const Shortfall *shortfall) {
+    Arena *arena = shortfall->arena;
+    StringList nvidias = {0};
+    FOR_EACH (name, shortfall->to_install) {
+        if (strcmp(*name, "libz.so.1") == 0) {
+            finding_fix(finding, "install zlib: apt-get install zlib1g, or dnf install zlib");
+        } else if (!cuda_library_of(*name)) {
+            finding_fix(finding, "install the package that holds %s", path_name(*name));
+        } else {
+            LIST_PUSH(arena, &nvidias, *name);
+        }
+    }
+    if (shortfall->torn) {
+        const InstalledLibrary *owner = &shortfall->torn->asker_library;
+        finding_fix(finding, "reinstall %s %s in %s: its files work only as a whole set", owner->library->product,
+                    version_text(arena, owner->version), owner->folder);
+    } else if (nvidias.count) {
+        offer_packages(finding, shortfall, nvidias);
+        if (shortfall->file && file_is_tensorflows(shortfall->file)) {
+            offer_tensorflow(finding, shortfall);
+        }
+    }
+}
+
+static void offer_repair(Finding *finding, const Need *need) {
+    Arena *arena = finding->arena;
+    if (need->found) {
+        finding_fix(finding, "remove the file that has the wrong name: rm %s",
+                    text_shell_quote(arena, need->found->path));
+    } else if (need->flaw == FLAW_UNREADABLE) {
+        finding_fix(finding, "let it be read: chmod a+r %s", text_shell_quote(arena, need->flawed_path));
+    } else if (need->flaw >= FLAW_EMPTY) {
+        finding_fix(finding, "replace or remove %s: the search ends there", need->flawed_path);
+    }
+}
+
+Finding *rule_absent_libraries(Arena *arena, const LoadFacts *facts) {
+    const Need *first = &facts->needs.items[0];
+    const SharedObject *file = first->found && first != facts->absent.items[0].need ? first->found : first->asker;
+    Shortfall shortfall = {
+        .arena = arena, .facts = facts, .file = file ? file->path : NULL, .toolkits = toolkits_needed(facts)};
+    FOR_EACH (absent, facts->absent) {
+        sort_absent(&shortfall, absent);
+    }
+    Finding *finding = headline(&shortfall);
+    finding->cause = facts->absent.items[0].need->name;
+    if (shortfall.file) {
+        finding_fact(finding, "file", "%s", shortfall.file);
+    }
+    add_missing(finding, &shortfall);
+    StringList found = first_few(arena, shortfall.folders);
+    FOR_EACH (folder, found) {
+        finding_item(finding, "on disk", "%s", *folder);
+    }
+    StringList others = first_few(arena, shortfall.instead_at);
+    FOR_EACH (other, others) {
+        finding_item(finding, "instead", "%s", *other);
+    }
+    if (!shortfall.instead.count) {
+        add_searched(finding, facts->absent.items[0].need);
+    }
+    if (facts->installed.out_of_time) {
+        finding_fact(finding, "caution", "the look for other copies ran out of time, so there may be one");
+    }
+    if (shortfall.flawed) {
+        offer_repair(finding, shortfall.flawed->need);
+    }
+    offer_paths(finding, &shortfall);
+    if (!shortfall.flawed || shortfall.flawed->need->flaw != FLAW_UNREADABLE || facts->absent.count > 1) {
+        offer_installs(finding, &shortfall);
+    }
+    return finding;
+}

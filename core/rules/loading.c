@@ -1,0 +1,168 @@
+#include "core/rules/loading.h"
+
+#include "core/base/file.h"
+
+static const char *release_text(Arena *arena, const InstalledLibrary *library) {
+    return library->library && library->version.parts == 3
+               ? text_format(arena, "%s %s", library->library->product, version_text(arena, library->version))
+               : NULL;
+}
+
+static void add_file(Finding *finding, const char *path, const InstalledLibrary *library, SearchPlace place) {
+    Arena *arena = finding->arena;
+    StringList notes = {0};
+    if (release_text(arena, library)) {
+        LIST_PUSH(arena, &notes, release_text(arena, library));
+    }
+    if (place.step != FOUND_BY_PATH) {
+        LIST_PUSH(arena, &notes, text_format(arena, "through %s", search_step_text(arena, place)));
+    }
+    finding_item(finding, "files", notes.count ? "%s (%s)" : "%s%s", path, text_join(arena, notes, ", "));
+}
+
+static bool is_one_product(const InstalledLibrary *first, const InstalledLibrary *second) {
+    return first->library && second->library && strcmp(first->library->product, second->library->product) == 0;
+}
+
+bool parts_are_mixed(const InstalledLibrary *first, const InstalledLibrary *second) {
+    return is_one_product(first, second) && strcmp(first->soname, second->soname) != 0 && first->version.parts == 3 &&
+           second->version.parts == 3 && first->version.major == second->version.major &&
+           version_compare(first->version, second->version) != 0;
+}
+
+static const InstalledLibrary *find_copy(const Installed *installed, const char *soname, Version release) {
+    FOR_EACH (copy, installed->libraries) {
+        if (strcmp(copy->soname, soname) == 0 && version_compare(copy->version, release) == 0) {
+            return copy;
+        }
+    }
+    return NULL;
+}
+
+static void offer_one_release(Finding *finding, const InstalledLibrary *first, const InstalledLibrary *second) {
+    if (strcmp(first->folder, second->folder) == 0) {
+        finding_fix(finding, "remove %s's files from %s, then install one release of it there", first->library->product,
+                    first->folder);
+    } else {
+        finding_fix(finding, "install all of one %s release in %s, or take %s out of the search",
+                    first->library->product, first->folder, first->folder);
+    }
+}
+
+Finding *rule_mixed_parts(Arena *arena, LibraryPart first, LibraryPart second, const Installed *installed) {
+    Finding *finding = finding_new(arena, CODE_LIBRARY_MIXED, SEVERITY_ERROR, "%s is from %s, but %s is from %s",
+                                   first.library.soname, release_text(arena, &first.library), second.library.soname,
+                                   version_text(arena, second.library.version));
+    finding->cause = first.library.library->product;
+    add_file(finding, first.library.path, &first.library, first.place);
+    add_file(finding, second.library.path, &second.library, second.place);
+    const InstalledLibrary *copy = find_copy(installed, second.library.soname, first.library.version);
+    SearchStep step = second.place.step;
+    if (!copy) {
+        copy = find_copy(installed, first.library.soname, second.library.version);
+        step = first.place.step;
+    }
+    if (copy) {
+        finding_fact(finding, "matching", "%s (%s)", copy->path, release_text(arena, copy));
+        /* cuDNN's parts find each other through a RUNPATH, which LD_LIBRARY_PATH overrides for all of them at once. */
+        offer_copy(finding, copy->path, step == FOUND_LOADED ? FOUND_BY_LIBRARY_PATH : step);
+    }
+    offer_one_release(finding, &first.library, &second.library);
+    return finding;
+}
+
+static Finding *stale_nvidia_library(Arena *arena, const LoadFacts *facts, const Unmet *unmet) {
+    const InstalledLibrary *provider = &unmet->provider_library;
+    const char *user = path_name(unmet->user->path);
+    const char *wanted = unmet->symbol ? unmet->symbol : unmet->version;
+    Finding *finding;
+    if (parts_are_mixed(provider, &unmet->user_library)) {
+        finding = rule_mixed_parts(arena, (LibraryPart){*provider, unmet->provider->place},
+                                   (LibraryPart){unmet->user_library, unmet->user->place}, &facts->installed);
+    } else {
+        const char *release = release_text(arena, provider);
+        finding = finding_new(arena, CODE_LIBRARY_MIXED, SEVERITY_ERROR, "%s was built for another %s than it gets%s%s",
+                              user, provider->soname, release ? ", which is from " : "", release ? release : "");
+        finding->cause = provider->library->product;
+        add_file(finding, unmet->user->path, &unmet->user_library, unmet->user->place);
+        add_file(finding, unmet->provider->path, provider, unmet->provider->place);
+        if (unmet->better_copy) {
+            finding_fact(finding, "matching", "%s", unmet->better_copy);
+            offer_copy(finding, unmet->better_copy, unmet->provider->place.step);
+        } else if (is_one_product(provider, &unmet->user_library)) {
+            offer_one_release(finding, provider, &unmet->user_library);
+        } else {
+            finding_fix(finding, "replace the %s in %s with the release that %s was built for, or a later one",
+                        provider->library->product, provider->folder, user);
+        }
+    }
+    finding_fact(finding, "lacks", "%s has no %s", provider->soname, wanted);
+    return finding;
+}
+
+static Finding *other_string_abi(Arena *arena, const Unmet *unmet) {
+    const char *user = path_name(unmet->user->path);
+    const char *provider = path_name(unmet->provider->path);
+    int user_abi = strstr(unmet->symbol, "cxx11") != NULL;
+    Finding *finding =
+        finding_new(arena, CODE_HOST_ABI, SEVERITY_ERROR, "%s was built with _GLIBCXX_USE_CXX11_ABI=%d, and %s with %d",
+                    user, user_abi, provider, !user_abi);
+    finding_fact(finding, "file", "%s", unmet->user->path);
+    finding_fact(finding, "needs", "%s", unmet->symbol);
+    finding_fact(finding, "gets", "%s, which has that function for the other std::string", unmet->provider->path);
+    finding_fix(finding, "rebuild %s with -D_GLIBCXX_USE_CXX11_ABI=%d, or install its build for that setting", user,
+                !user_abi);
+    return finding;
+}
+
+static Finding *old_host_library(Arena *arena, const Unmet *unmet) {
+    const char *user = path_name(unmet->user->path);
+    const char *provider = path_name(unmet->provider->name);
+    Finding *finding = finding_new(arena, CODE_HOST_ABI, SEVERITY_ERROR, "%s needs %s, and the %s that it gets %s %s",
+                                   user, unmet->version, provider, unmet->newest_version ? "ends at" : "has",
+                                   unmet->newest_version ? unmet->newest_version : "no such version");
+    finding_fact(finding, "file", "%s", unmet->user->path);
+    finding_fact(finding, "gets", "%s, through %s", unmet->provider->path,
+                 search_step_text(arena, unmet->provider->place));
+    if (unmet->better_copy) {
+        finding_fact(finding, "matching", "%s", unmet->better_copy);
+        /* Putting the system's whole folder first would shadow other libraries. */
+        offer_copy(finding, unmet->better_copy, FOUND_LOADED);
+    } else if (text_starts_with(unmet->version, "GLIBC_")) {
+        finding_fix(finding, "run it on a distribution, or in a container image, whose glibc has %s", unmet->version);
+    } else if (text_starts_with(provider, "libstdc++")) {
+        finding_fix(finding, "install a newer libstdc++; with conda: conda install -c conda-forge libstdcxx-ng");
+    } else {
+        finding_fix(finding, "install a %s that has %s", provider, unmet->version);
+    }
+    finding_fix(finding, "or use a build of %s for an older system, such as one made on this machine", user);
+    return finding;
+}
+
+static Finding *other_processor(Arena *arena, const LoadFacts *facts, const Need *need) {
+    const char *name = path_name(need->flawed_path);
+    Finding *finding = finding_new(arena, CODE_HOST_ABI, SEVERITY_ERROR, "%s is for %s, and this machine is %s", name,
+                                   need->flaw_detail, facts->processor);
+    finding_fact(finding, "file", "%s", need->flawed_path);
+    finding_fix(finding, "install the %s build of the package that holds %s", facts->processor, name);
+    return finding;
+}
+
+FindingList rule_loading(Arena *arena, const LoadFacts *facts) {
+    FindingList findings = {0};
+    if (facts->absent.count == 1 && facts->absent.items[0].need->flaw == FLAW_OTHER_PROCESSOR) {
+        LIST_PUSH(arena, &findings, other_processor(arena, facts, facts->absent.items[0].need));
+    } else if (facts->absent.count) {
+        LIST_PUSH(arena, &findings, rule_absent_libraries(arena, facts));
+    }
+    FOR_EACH (unmet, facts->unmet) {
+        if (unmet->provider_library.library) {
+            LIST_PUSH(arena, &findings, stale_nvidia_library(arena, facts, unmet));
+        } else if (unmet->other_string_abi) {
+            LIST_PUSH(arena, &findings, other_string_abi(arena, unmet));
+        } else if (unmet->version) {
+            LIST_PUSH(arena, &findings, old_host_library(arena, unmet));
+        }
+    }
+    return findings;
+}
