@@ -131,7 +131,9 @@ const char *cuda_range_text(Arena *arena, CudaRange range) {
     if (range.first == range.last) {
         return text_format(arena, "CUDA %s", release_text(arena, range.first));
     }
-    return text_format(arena, "CUDA %s to %s", release_text(arena, range.first), release_text(arena, range.last));
+    bool whole_majors = range.first % 100 == 0 && range.last % 100 == ANY_MINOR;
+    return text_format(arena, "CUDA %s to %s", release_text(arena, range.first + (whole_majors ? ANY_MINOR : 0)),
+                       release_text(arena, range.last));
 }
 
 /* The newest release of the range that has packages. Any later minor of 13 has the sonames of 13.0. */
