@@ -2,10 +2,18 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CLI_LIBRARIES REQUIRED IMPORTED_TARGET libarchive jansson)
 find_package(Threads REQUIRED)
 
+set(libraries PkgConfig::CLI_LIBRARIES)
+if(CUDAWHY_STATIC)
+    # libarchive needs these two only for writing to disk and for xar, and distributions lack a static libacl.
+    list(REMOVE_ITEM CLI_LIBRARIES_STATIC_LDFLAGS -lacl -lxml2)
+    set(libraries -Wl,-Bstatic ${CLI_LIBRARIES_STATIC_LDFLAGS} -Wl,-Bdynamic)
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
 add_library(commands STATIC ${sources})
-target_link_libraries(commands PUBLIC core PkgConfig::CLI_LIBRARIES Threads::Threads)
+target_include_directories(commands PUBLIC ${CLI_LIBRARIES_INCLUDE_DIRS})
+target_link_libraries(commands PUBLIC core ${libraries} Threads::Threads)
 
 add_executable(cli main.c)
 target_link_libraries(cli PRIVATE commands)
