@@ -10,7 +10,7 @@ enum {
 };
 
 /* Each is `int command_NAME(Arena *, int argc, char **argv)`, with its own name in argv[0]. */
-#define COMMANDS(X) /* X(name, one line of help) */
+#define COMMANDS(X) X(check, "Will this program, jar, wheel or image run on that GPU?")
 
 #define X(name, help) int command_##name(Arena *arena, int argc, char **argv);
 COMMANDS(X)

@@ -12,6 +12,7 @@ typedef struct {
     size_t file_modules;    /* how many with kernels the file has; 0 if they were not counted */
     size_t file_uncovered;  /* how many of those will not run */
     StringList needed;      /* the sonames that the file needs, which tell its framework */
+    Version toolkit;        /* that built it, for a module of which only the headers were read */
     const char *kernel;     /* demangled; may be NULL */
     StringList jit_log;     /* why the driver's compiler refused the PTX, or a fallback's copy of it */
     bool fallback_off;      /* the shim ran with CUDAWHY_FALLBACK=off */

@@ -78,7 +78,7 @@ void fix_by_building_for_gpu(Finding *finding, const GpuCodeFacts *facts) {
     int sm = facts->platform.gpu.sm;
     const Capability *capability = capability_of(sm);
     Framework framework = facts->path ? framework_of(facts->path, facts->needed) : FRAMEWORK_NONE;
-    Version toolkit = module_toolkit(arena, facts->module);
+    Version toolkit = version_known(facts->toolkit) ? facts->toolkit : module_toolkit(arena, facts->module);
     bool same_toolkit = capability && version_known(toolkit) && toolkit_targets(toolkit, capability);
     const char *toolkits = capability ? toolkits_text(arena, capability) : "a CUDA release that knows this GPU";
     if (capability && version_known(toolkit) && !same_toolkit) {

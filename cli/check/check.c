@@ -1,0 +1,31 @@
+/* cudawhy check: will this file run on that GPU? */
+#include "cli/check/findings.h"
+#include "cli/check/print.h"
+#include "cli/commands.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+int command_check(Arena *arena, int argc, char **argv) {
+    Request request;
+    int status = EXIT_NOTHING_FOUND;
+    if (!request_parse(arena, argc, argv, &request, &status)) {
+        return status;
+    }
+    /* libarchive gives only the names that the locale can spell. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    Survey survey = survey_paths(arena, &request);
+    if (request.json) {
+        print_survey_as_json(&survey, &request);
+    } else {
+        print_survey_as_text(&survey, &request);
+    }
+    status = print_findings(survey_findings(arena, &survey, &request), request.json);
+    fflush(stdout);
+    FOR_EACH (unread, survey.unread) {
+        if (!unread->harmless) {
+            status = complain("%s %s", unread->path, unread->reason);
+        }
+    }
+    return status;
+}

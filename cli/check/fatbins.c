@@ -1,0 +1,200 @@
+#include "cli/check/fatbins.h"
+
+#include "core/formats/cubin.h"
+#include "core/formats/fatbin.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+/* Unpacking an image of every fatbin would take longer than all the rest. So, to tell those without kernels, only the
+ * small ones are opened, and the others until one with the same targets has shown a kernel. */
+enum {
+    ALWAYS_OPENED = 4 << 10,
+    LARGEST_OPENED = 4 << 20,
+    LARGEST_PADDING = 256
+};
+
+size_t needle_find(Needle needle, Bytes bytes, size_t start, size_t end) {
+    size_t starts = bytes.size < needle.bytes.size ? 0 : MIN(end, bytes.size - needle.bytes.size + 1);
+    while (start < starts) {
+        const uint8_t *rare =
+            memchr(bytes.data + start + needle.rarest, needle.bytes.data[needle.rarest], starts - start);
+        if (!rare) {
+            break;
+        }
+        const uint8_t *match = rare - needle.rarest;
+        start = (size_t)(match - bytes.data);
+        if (match[0] == needle.bytes.data[0] && memcmp(match, needle.bytes.data, needle.bytes.size) == 0) {
+            return start;
+        }
+        start++;
+    }
+    return end;
+}
+
+/* One fatbin while it is read. */
+typedef struct {
+    Image *images; /* room for MOST_IMAGES */
+    size_t count;
+    uint64_t first_size; /* of the first entry, with its header */
+    Bytes first;         /* a copy of it, once made */
+    Arena *scratch;
+} Entries;
+
+static void copy_first_entry(Source *source, Entries *entries, uint64_t offset) {
+    if (!entries->first.size && entries->first_size <= SOURCE_WINDOW && entries->images[0].size <= LARGEST_OPENED) {
+        Bytes entry = bytes_at_most(source_peek(source, offset, entries->first_size), entries->first_size);
+        entries->first = bytes_of(arena_copy(entries->scratch, entry.data, entry.size), entry.size);
+    }
+}
+
+/* Returns the offset at which the entries end, or stop making sense. */
+static uint64_t read_entries(const FatbinSearch *search, Entries *entries, uint64_t offset, uint64_t end) {
+    while (offset < end && entries->count < MOST_IMAGES) {
+        Bytes header = bytes_at_most(source_peek(search->source, offset, FATBIN_ENTRY_SIZE), FATBIN_ENTRY_SIZE);
+        uint64_t step = fatbin_read_entry(header, &entries->images[entries->count]);
+        if (step == 0 || step > end - offset) {
+            break;
+        }
+        if (entries->count++ == 0) {
+            entries->first_size = step;
+            /* An archive cannot come back for it. */
+            if (search->source->archive) {
+                copy_first_entry(search->source, entries, offset);
+            }
+        }
+        offset += step;
+    }
+    return offset;
+}
+
+static void open_first_image(const FatbinSearch *search, Entries *entries, Fatbin *fatbin) {
+    fatbin->has_kernels = entries->count > 0;
+    if (!entries->count ||
+        (fatbin->targets->kernels_seen && entries->images[0].size > ALWAYS_OPENED && !search->name_kernels)) {
+        return;
+    }
+    copy_first_entry(search->source, entries, fatbin->offset + FATBIN_HEADER_SIZE);
+    Image image = {0};
+    StringList kernels = {0};
+    fatbin_read_entry(entries->first, &image);
+    image.payload = image_unpack(entries->scratch, &image);
+    image.compression = COMPRESSION_NONE;
+    fatbin->toolkit = cubin_toolkit(image.payload);
+    fatbin->has_kernels = !image_kernels(entries->scratch, &image, &kernels) || kernels.count > 0;
+    fatbin->targets->kernels_seen |= fatbin->has_kernels;
+    if (kernels.count && search->name_kernels) {
+        fatbin->kernel = text_copy(search->arena, kernels.items[0]);
+    }
+}
+
+/* Adds the fatbin at `*offset`, and moves that on. */
+static const char *add_fatbin(const FatbinSearch *search, uint64_t *offset, uint64_t end) {
+    SCOPED_ARENA(scratch);
+    Image images[MOST_IMAGES];
+    Entries entries = {.images = images, .scratch = &scratch};
+    Fatbin fatbin = {.member = search->member, .offset = *offset, .role = ROLE_DATA};
+    fatbin.size = fatbin_size(source_peek(search->source, *offset, FATBIN_HEADER_SIZE));
+    end = *offset < search->barrier ? MIN(end, search->barrier) : end;
+    if (fatbin.size == 0 || fatbin.size > end - *offset) {
+        *offset += FATBIN_MAGIC_SIZE;
+    } else {
+        *offset = read_entries(search, &entries, *offset + FATBIN_HEADER_SIZE, fatbin.offset + fatbin.size);
+    }
+    if (*offset == fatbin.offset + fatbin.size) {
+        fatbin.targets = code_file_targets(search->arena, search->file, (ImageList){entries.images, entries.count, 0});
+        if (!fatbin.targets) {
+            return text_format(search->arena, "has more than %d sets of targets, which is the limit", MOST_TARGET_SETS);
+        }
+        open_first_image(search, &entries, &fatbin);
+    } else if (entries.count == MOST_IMAGES) {
+        return text_format(search->arena, "has a fatbin of more than %d images, which is the limit", MOST_IMAGES);
+    }
+    if (search->file->fatbins.count == MOST_FATBINS) {
+        return text_format(search->arena, "has more than %d fatbins, which is the limit", MOST_FATBINS);
+    }
+    LIST_PUSH(search->arena, &search->file->fatbins, fatbin);
+    return NULL;
+}
+
+/* The offset of the next magic number, or `end`. */
+static uint64_t find_magic(const FatbinSearch *search, uint64_t offset, uint64_t end) {
+    static const Needle magic = NEEDLE(FATBIN_MAGIC, 1);
+    /* Fatbins mostly lie back to back, where reading ahead would be wasted. */
+    Bytes view = source_peek(search->source, offset, 2 * SKELETON_LOOKAHEAD);
+    while (offset < end && view.size) {
+        bool is_last = view.size < 2 * SKELETON_LOOKAHEAD;
+        size_t size = MIN(is_last ? view.size : view.size - SKELETON_LOOKAHEAD, end - offset);
+        size_t found = needle_find(magic, view, 0, size);
+        if (search->skeleton) {
+            skeleton_pass(search->skeleton, offset, view, found);
+        }
+        offset += found;
+        if (found < size) {
+            return offset;
+        }
+        view = offset < end ? source_run(search->source, offset, 2 * SKELETON_LOOKAHEAD) : view;
+    }
+    return end;
+}
+
+const char *fatbins_search(const FatbinSearch *search, uint64_t start, uint64_t end) {
+    const char *refusal = NULL;
+    while (!refusal && (start = find_magic(search, start, end)) < end) {
+        refusal = add_fatbin(search, &start, end);
+    }
+    return refusal;
+}
+
+const char *fatbins_claim(const FatbinSearch *search, size_t first, uint64_t start, uint64_t end, Role role) {
+    uint64_t next = start;
+    for (size_t i = first; i < search->file->fatbins.count; i++) {
+        Fatbin *fatbin = &search->file->fatbins.items[i];
+        if (fatbin->offset < start || fatbin->offset >= end) {
+            continue;
+        }
+        if (fatbin->offset - next > LARGEST_PADDING) {
+            break;
+        }
+        if (fatbin->size > end - fatbin->offset) {
+            return text_format(search->arena,
+                               "is cut short: the fatbin at byte %" PRIu64 " declares %" PRIu64
+                               " bytes, but there are only %" PRIu64,
+                               fatbin->offset, fatbin->size, end - fatbin->offset);
+        }
+        if (!fatbin->targets) {
+            return text_format(search->arena, "is damaged: the fatbin at byte %" PRIu64 " has an impossible header",
+                               fatbin->offset);
+        }
+        fatbin->role = role;
+        next = fatbin->offset + fatbin->size;
+    }
+    if (end - next > LARGEST_PADDING || (next == start && end > start)) {
+        return text_format(search->arena, "is damaged: a fatbin should start at byte %" PRIu64 ", and none does", next);
+    }
+    return NULL;
+}
+
+void fatbins_drop_false(CodeFile *file, size_t first) {
+    size_t kept = first;
+    for (size_t i = first; i < file->fatbins.count; i++) {
+        const Fatbin *fatbin = &file->fatbins.items[i];
+        if (fatbin->targets && (fatbin->role != ROLE_DATA || fatbin->targets->images.count)) {
+            file->fatbins.items[kept++] = *fatbin;
+        }
+    }
+    file->fatbins.count = kept;
+}
+
+void fatbins_add_image(const FatbinSearch *search, Image image) {
+    Fatbin fatbin = {.targets = code_file_targets(search->arena, search->file, (ImageList){&image, 1, 0}),
+                     .member = search->member,
+                     .size = image.size,
+                     .toolkit = cubin_toolkit(image.payload),
+                     .role = ROLE_WHOLE,
+                     .has_kernels = true};
+    search->file->is_bare_image = !search->member;
+    if (fatbin.targets) {
+        LIST_PUSH(search->arena, &search->file->fatbins, fatbin);
+    }
+}

@@ -1,0 +1,182 @@
+#include "cli/check/inventory.h"
+
+#include "core/host/load_facts.h"
+#include "core/rules/sonames.h"
+#include "core/rules/toolkits.h"
+
+#include <ctype.h>
+#include <search.h>
+
+static bool same_images(ImageList left, ImageList right) {
+    if (left.count != right.count) {
+        return false;
+    }
+    for (size_t i = 0; i < left.count; i++) {
+        if (!image_same_target(&left.items[i], &right.items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+TargetSet *code_file_targets(Arena *arena, CodeFile *file, ImageList images) {
+    FOR_EACH (set, file->target_sets) {
+        if (same_images((*set)->images, images)) {
+            return *set;
+        }
+    }
+    if (file->target_sets.count == MOST_TARGET_SETS) {
+        return NULL;
+    }
+    TargetSet *set = ARENA_NEW(arena, TargetSet);
+    set->images =
+        (ImageList){arena_copy(arena, images.items, images.count * sizeof(Image)), images.count, images.count};
+    FOR_EACH (image, set->images) {
+        image->header = image->payload = (Bytes){0};
+    }
+    LIST_PUSH(arena, &file->target_sets, set);
+    return set;
+}
+
+/* LTO code alone is for a linker, and says nothing of where the result will run. */
+static bool is_loadable(const TargetSet *set) {
+    FOR_EACH (image, set->images) {
+        if (image->kind == IMAGE_CUBIN || image->kind == IMAGE_PTX) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Relocatable code without kernels holds functions that kernels call. */
+bool fatbin_counts(const Fatbin *fatbin) {
+    return (fatbin->has_kernels || fatbin->role == ROLE_RELOCATABLE) && is_loadable(fatbin->targets);
+}
+
+/* PTX in a module shows no more than its own version, as no runtime comes with it. */
+static Version toolkit_behind(const CodeFile *file, const Fatbin *fatbin) {
+    FOR_EACH (image, fatbin->targets->images) {
+        const Toolkit *toolkit = image->kind == IMAGE_PTX ? toolkit_reading_ptx(image->version) : NULL;
+        if (toolkit && !version_known(fatbin->toolkit) && file->kind != FILE_MODULE) {
+            return toolkit->cuda;
+        }
+    }
+    return fatbin->toolkit;
+}
+
+void code_file_count(CodeFile *file) {
+    FOR_EACH (set, file->target_sets) {
+        memset((*set)->fatbins, 0, sizeof(*set)->fatbins);
+    }
+    file->counted = 0;
+    FOR_EACH (fatbin, file->fatbins) {
+        if (fatbin_counts(fatbin)) {
+            fatbin->targets->fatbins[fatbin->role]++;
+            file->counted++;
+        }
+        Version toolkit = fatbin->role == ROLE_DATA ? (Version){0} : toolkit_behind(file, fatbin);
+        file->toolkit = version_compare(toolkit, file->toolkit) > 0 ? toolkit : file->toolkit;
+    }
+}
+
+bool code_file_is_stripped(const CodeFile *file) {
+    FOR_EACH (set, file->target_sets) {
+        if ((*set)->fatbins[ROLE_LINKED] && file->lost_fatbins) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_image_once(Arena *arena, ImageList *images, const Image *image) {
+    FOR_EACH (known, *images) {
+        if (image_same_target(known, image)) {
+            return;
+        }
+    }
+    LIST_PUSH(arena, images, *image);
+}
+
+ImageList code_file_images(Arena *arena, const CodeFile *file) {
+    static const size_t none[ROLE_COUNT];
+    ImageList images = {0};
+    FOR_EACH (set, file->target_sets) {
+        if (memcmp((*set)->fatbins, none, sizeof none) != 0) {
+            FOR_EACH (image, (*set)->images) {
+                add_image_once(arena, &images, image);
+            }
+        }
+    }
+    return images;
+}
+
+bool soname_is_cuda(const char *soname) {
+    return cuda_library_of(soname) || is_driver_library(soname);
+}
+
+/* The path with "*" for the number in each "sm_90a", "sm80" or "compute_75". */
+static const char *variant_pattern(Arena *arena, const char *path) {
+    Text pattern = {.arena = arena};
+    while (*path) {
+        size_t prefix = text_starts_with(path, "sm") ? 2 : 0;
+        prefix = text_starts_with(path, "compute") ? strlen("compute") : prefix;
+        prefix += prefix && path[prefix] == '_';
+        size_t digits = prefix ? strspn(path + prefix, "0123456789") : 0;
+        if (digits == 2 || digits == 3) {
+            text_add(&pattern, "%.*s*", (int)prefix, path);
+            path += prefix + digits;
+            path += (*path == 'a' || *path == 'f') && !isalpha((unsigned char)path[1]);
+        } else {
+            text_add_bytes(&pattern, bytes_of(path++, 1));
+        }
+    }
+    return text_string(&pattern);
+}
+
+typedef struct {
+    const char *pattern;
+    CodeFile *first;
+} Variants;
+
+static int compare_patterns(const void *left, const void *right) {
+    return strcmp(((const Variants *)left)->pattern, ((const Variants *)right)->pattern);
+}
+
+static void label_fatbins(CodeFile *file) {
+    FOR_EACH (fatbin, file->fatbins) {
+        fatbin->member = fatbin->member ? fatbin->member : file->path;
+    }
+}
+
+static bool join(Arena *arena, const Variants *variants, CodeFile *file) {
+    CodeFile *first = variants->first;
+    if (first->target_sets.count + file->target_sets.count > MOST_TARGET_SETS) {
+        return false;
+    }
+    label_fatbins(first);
+    label_fatbins(file);
+    FOR_EACH (fatbin, file->fatbins) {
+        fatbin->targets = code_file_targets(arena, first, fatbin->targets->images);
+        LIST_PUSH(arena, &first->fatbins, *fatbin);
+    }
+    first->path = variants->pattern;
+    code_file_count(first);
+    return true;
+}
+
+CodeFileList code_files_join_variants(Arena *arena, CodeFileList files) {
+    CodeFileList joined = {0};
+    void *by_pattern = NULL;
+    FOR_EACH (file, files) {
+        if ((*file)->kind == FILE_MODULE && !(*file)->named) {
+            Variants own = {variant_pattern(arena, (*file)->path), *file};
+            Variants **found = (Variants **)tsearch(arena_copy(arena, &own, sizeof own), &by_pattern, compare_patterns);
+            if (found && (*found)->first != *file && join(arena, *found, *file)) {
+                continue;
+            }
+        }
+        LIST_PUSH(arena, &joined, *file);
+    }
+    tdestroy(by_pattern, keep_item);
+    return joined;
+}

@@ -1,0 +1,88 @@
+/* What `check` learns of a file: its fatbins by their headers, and what it needs. Everything is in the arena given. */
+#pragma once
+
+#include "core/formats/image.h"
+
+/* Real files have up to 24,000 fatbins, of up to 30 images, in up to 30 combinations. */
+enum {
+    MOST_FATBINS = 200000,
+    MOST_IMAGES = 256,
+    MOST_TARGET_SETS = 1000
+};
+
+typedef enum {
+    ROLE_WHOLE,       /* in .nv_fatbin, or a file of its own */
+    ROLE_LINKED,      /* in .nv_fatbin, and made by a device link */
+    ROLE_RELOCATABLE, /* in __nv_relfatbin: what a device link starts from */
+    ROLE_DATA,        /* in any other section */
+    ROLE_COUNT
+} Role;
+
+/* A list of images, without their code, that some of a file's fatbins share. */
+typedef struct {
+    ImageList images;
+    bool kernels_seen;
+    size_t fatbins[ROLE_COUNT]; /* those that count towards a verdict; set by code_file_count */
+} TargetSet;
+
+/* A bare cubin or PTX file counts as a fatbin of one image. */
+typedef struct {
+    TargetSet *targets; /* NULL if it is damaged */
+    const char *member; /* the object or file that it lies in, where several are judged as one; or NULL */
+    const char *kernel; /* the first one's mangled name, if that was read */
+    uint64_t offset;
+    uint64_t size;
+    Version toolkit; /* that built its first image, if that is a cubin and was read */
+    Role role;
+    bool has_kernels;
+} Fatbin;
+
+typedef enum {
+    FILE_MODULE, /* a cubin, fatbin or PTX file */
+    FILE_OBJECT, /* an object, or a static library of them */
+    FILE_LOADABLE
+} FileKind;
+
+typedef struct {
+    const char *path; /* "app.jar!/lib/libgpu.so" inside an archive */
+    FileKind kind;
+    bool is_bare_image; /* a cubin or PTX file */
+    bool on_disk;
+    bool named; /* on the command line, rather than found in a folder or archive */
+    bool data_searched;
+    LIST_OF(Fatbin) fatbins;
+    LIST_OF(TargetSet *) target_sets;
+    size_t counted;      /* the fatbins that count towards a verdict; set by code_file_count */
+    size_t lost_fatbins; /* registered at start-up, but not in the file */
+    Version toolkit;     /* the newest behind the code that its runtime registers; set by code_file_count */
+    const char *soname;  /* may be NULL */
+    StringList needed;
+} CodeFile;
+
+typedef LIST_OF(CodeFile *) CodeFileList;
+
+/* The file's set of just these images, added if it is new. NULL past MOST_TARGET_SETS. */
+TargetSet *code_file_targets(Arena *arena, CodeFile *file, ImageList images);
+
+bool fatbin_counts(const Fatbin *fatbin);
+
+/* Brings the counts and the toolkit up to date. */
+void code_file_count(CodeFile *file);
+
+/* Whether it has kernels from a device link, and has lost the relocatable code behind them. */
+bool code_file_is_stripped(const CodeFile *file);
+
+/* Each different image of the fatbins that count, once. */
+ImageList code_file_images(Arena *arena, const CodeFile *file);
+
+/* Whether it is one of the toolkit's libraries, cuDNN, NCCL or the driver's. */
+bool soname_is_cuda(const char *soname);
+
+/* Joins modules whose paths differ only in an architecture, such as k.sm_80.cubin and k.sm_90.cubin: a program picks
+ * one of them, so they are judged as one file. */
+CodeFileList code_files_join_variants(Arena *arena, CodeFileList files);
+
+/* For tdestroy, on a tree whose items an arena owns. */
+static inline void keep_item(void *item) {
+    (void)item;
+}

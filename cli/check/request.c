@@ -1,0 +1,239 @@
+#include "cli/check/request.h"
+
+#include "cli/commands.h"
+#include "cli/probe.h"
+#include "core/host/jit_settings.h"
+#include "core/rules/products.h"
+#include "core/rules/toolkits.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+/* Driver versions have been above this, and CUDA versions below it, for as long as both have existed. */
+enum {
+    LEAST_DRIVER_VERSION = 100,
+    UNLIKELY_SM = 200,
+    NAMES_OFFERED = 4
+};
+
+static const char usage[] =
+    "usage: cudawhy check [--gpu GPU]... [--driver VERSION] [--require full|native] PATH...\n"
+    "\n"
+    "Says whether the GPU code in programs, libraries, folders, jars, wheels, packages and saved images will run.\n"
+    "It only reads files. Without --gpu it takes this machine's GPUs; with none, it lists what the files support.\n"
+    "\n"
+    "  --gpu GPU          sm_61, 61, 6.1 or a product such as 'GTX 1070'; repeat it, or separate with commas\n"
+    "  --driver VERSION   a driver version such as 535.104, or the CUDA version that it supports, such as 12.2\n"
+    "  --require full     also fail on partial cover outside NVIDIA's libraries, and on a PATH with no GPU code\n"
+    "  --require native   as full, and also fail on code that the driver has to compile\n"
+    "  --verbose          name the fatbins that do not fit, and every file that was passed over\n"
+    "  --json             one JSON object a line\n"
+    "\n"
+    "Exit status: 0 no error found, 1 an error found, 2 something could not be read.\n";
+
+Platform platform_for(Gpu gpu, Version driver) {
+    const Capability *capability = capability_of(gpu.sm);
+    if (!version_known(driver) && capability && capability->last_driver_branch) {
+        driver = toolkit_of_driver(VERSION2(capability->last_driver_branch, 0))->cuda;
+    }
+    return (Platform){.gpu = gpu, .driver = driver};
+}
+
+static Gpu gpu_named(Arena *arena, const char *name) {
+    int sm = arch_parse(text_join(arena, text_split(arena, text_lower(arena, name), " -"), "")).sm;
+    Gpu product = product_named(arena, name);
+    /* A number beyond the table may be a GPU newer than it; one inside the table's range is a mistake. */
+    bool is_capability = capability_of(sm) || (sm > capabilities[capability_count - 1].sm && sm < UNLIKELY_SM);
+    return product.sm || !is_capability ? product : (Gpu){.sm = sm};
+}
+
+static bool refuse_gpu(Arena *arena, const char *name) {
+    StringList near = {0};
+    int sm = arch_parse(text_lower(arena, name)).sm;
+    for (size_t i = 0; i < capability_count; i++) {
+        if (capabilities[i].sm / 10 == sm / 10) {
+            LIST_PUSH(arena, &near, arch_text(arena, "sm", (Arch){.sm = capabilities[i].sm}));
+        }
+    }
+    near = sm ? near : products_near(arena, name, NAMES_OFFERED);
+    complain("'%s' is not a GPU that cudawhy knows. %sAny GPU can be given by its compute capability, such as 8.6: "
+             "see nvidia-smi --query-gpu=compute_cap --format=csv",
+             name, near.count ? text_format(arena, "Did you mean %s? ", text_series(arena, near, "or")) : "");
+    return false;
+}
+
+static void add_gpu_once(Arena *arena, GpuList *gpus, Gpu gpu) {
+    FOR_EACH (known, *gpus) {
+        if (strcmp(gpu_text(arena, *known), gpu_text(arena, gpu)) == 0) {
+            return;
+        }
+    }
+    LIST_PUSH(arena, gpus, gpu);
+}
+
+/* Spaces belong to a name such as "gtx 1070", unless each word is a GPU by itself. */
+static StringList names_in(Arena *arena, const char *item) {
+    StringList words = text_split(arena, item, " \t");
+    StringList whole = {0};
+    LIST_PUSH(arena, &whole, item);
+    FOR_EACH (word, words) {
+        if (!gpu_named(arena, *word).sm) {
+            return whole;
+        }
+    }
+    return words;
+}
+
+static bool add_gpus(Arena *arena, GpuList *gpus, const char *list) {
+    StringList items = text_split(arena, list, ",;\n");
+    FOR_EACH (item, items) {
+        StringList names = names_in(arena, *item);
+        FOR_EACH (name, names) {
+            Gpu gpu = gpu_named(arena, *name);
+            if (!gpu.sm) {
+                return refuse_gpu(arena, *name);
+            }
+            add_gpu_once(arena, gpus, gpu);
+        }
+    }
+    return items.count > 0 || !complain("--gpu is empty; give a GPU such as sm_86 or 'RTX 3090'");
+}
+
+static bool read_driver(Arena *arena, const char *typed, Version *cuda) {
+    const char *text = text_trim(arena, text_lower(arena, typed));
+    text += text_starts_with(text, "cuda") ? strlen("cuda") : 0;
+    Version version = version_parse(text + strspn(text, " -rv"));
+    const Toolkit *newest = toolkit_newest();
+    const Toolkit *toolkit = NULL;
+    if (version.major >= LEAST_DRIVER_VERSION) {
+        toolkit = version.major > toolkit_driver_branch(newest) ? newest : toolkit_of_driver(version);
+    } else if (version_compare(version, newest->cuda) > 0) {
+        *cuda = VERSION2(version.major, version.minor);
+        return true;
+    } else {
+        toolkit = toolkit_of(version);
+    }
+    if (!toolkit) {
+        complain("'%s' is not a driver that cudawhy knows; give its version, such as 535.104, or the CUDA version that "
+                 "it supports, from 9.0 on, such as 12.2",
+                 typed);
+        return false;
+    }
+    *cuda = toolkit->cuda;
+    return true;
+}
+
+static bool read_requirement(Arena *arena, const char *typed, Requirement *requirement) {
+    const char *word = text_trim(arena, text_lower(arena, typed));
+    *requirement = strcmp(word, "native") == 0 ? REQUIRE_NATIVE : REQUIRE_FULL;
+    return *requirement == REQUIRE_NATIVE || strcmp(word, "full") == 0 ||
+           !complain("--require takes full or native, not '%s'", typed);
+}
+
+const char *driver_refusal(Arena *arena, Version driver, Gpu gpu) {
+    const Capability *capability = capability_of(gpu.sm);
+    if (!capability || !version_known(driver)) {
+        return NULL;
+    }
+    Version last = platform_for(gpu, (Version){0}).driver;
+    if (version_known(last) && version_compare(driver, last) > 0) {
+        return text_format(arena,
+                           "a driver for CUDA %s does not support %s; the last that does is branch %d, for CUDA %s",
+                           version_text(arena, driver), gpu_text(arena, gpu), capability->last_driver_branch,
+                           version_text(arena, last));
+    }
+    if (version_compare(driver, capability->first_toolkit) < 0) {
+        return text_format(arena, "a driver for CUDA %s is older than %s, which needs one for CUDA %s or newer",
+                           version_text(arena, driver), gpu_text(arena, gpu),
+                           version_text(arena, capability->first_toolkit));
+    }
+    return NULL;
+}
+
+static void add_given_platforms(Arena *arena, Request *request, GpuList gpus) {
+    FOR_EACH (gpu, gpus) {
+        const char *refusal = driver_refusal(arena, request->driver, *gpu);
+        if (refusal) {
+            complain("%s; the verdicts judge the files alone", refusal);
+        }
+        LIST_PUSH(arena, &request->platforms, platform_for(*gpu, request->driver));
+    }
+}
+
+static void add_own_platforms(Arena *arena, Request *request) {
+    DriverTrial trial = probe_driver(arena, PROBE_SECONDS);
+    GpuList gpus = {0};
+    FOR_EACH (device, trial.devices) {
+        add_gpu_once(arena, &gpus, device->gpu);
+    }
+    FOR_EACH (gpu, gpus) {
+        Platform platform = platform_for(*gpu, version_known(request->driver) ? request->driver : trial.cuda);
+        platform_read_jit_settings(arena, &platform);
+        LIST_PUSH(arena, &request->platforms, platform);
+    }
+    if (!gpus.count && trial.outcome != TRIAL_NOT_LOADED) {
+        complain("this machine's driver shows no GPU; 'cudawhy doctor' says why");
+    }
+}
+
+static bool choose_platforms(Arena *arena, Request *request, GpuList gpus) {
+    request->elsewhere = gpus.count > 0;
+    if (request->elsewhere) {
+        add_given_platforms(arena, request, gpus);
+    } else {
+        add_own_platforms(arena, request);
+    }
+    return request->platforms.count > 0 || request->requirement == REQUIRE_SOME ||
+           !complain("--require needs --gpu, as this machine shows no GPU");
+}
+
+static bool read_option(Arena *arena, Request *request, GpuList *gpus, int option, const char *word) {
+    switch (option) {
+    case 'g':
+        return add_gpus(arena, gpus, optarg);
+    case 'd':
+        return read_driver(arena, optarg, &request->driver);
+    case 'r':
+        return read_requirement(arena, optarg, &request->requirement);
+    case 'v':
+        request->verbose = true;
+        return true;
+    case 'j':
+        request->json = true;
+        return true;
+    default:
+        return !complain("'%s' %s; see 'cudawhy check --help'", word,
+                         option == ':' ? "needs a value" : "is not an option");
+    }
+}
+
+bool request_parse(Arena *arena, int argc, char **argv, Request *request, int *status) {
+    static const struct option options[] = {{"gpu", required_argument, NULL, 'g'},
+                                            {"driver", required_argument, NULL, 'd'},
+                                            {"require", required_argument, NULL, 'r'},
+                                            {"verbose", no_argument, NULL, 'v'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    *request = (Request){0};
+    *status = EXIT_COULD_NOT;
+    GpuList gpus = {0};
+    int option = 0;
+    while ((option = getopt_long(argc, argv, ":vh", options, NULL)) != -1) {
+        if (option == 'h') {
+            fputs(usage, stdout);
+            *status = EXIT_NOTHING_FOUND;
+            return false;
+        }
+        if (!read_option(arena, request, &gpus, option, argv[optind - 1])) {
+            return false;
+        }
+    }
+    for (int i = optind; i < argc; i++) {
+        LIST_PUSH(arena, &request->paths, argv[i]);
+    }
+    if (request->paths.count == 0) {
+        return !complain("check needs a file or folder; see 'cudawhy check --help'");
+    }
+    return choose_platforms(arena, request, gpus);
+}

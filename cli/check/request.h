@@ -1,0 +1,34 @@
+/* What `cudawhy check` was asked. Everything is in the arena given. */
+#pragma once
+
+#include "core/rules/fit.h"
+
+typedef enum {
+    REQUIRE_SOME,
+    REQUIRE_FULL,
+    REQUIRE_NATIVE
+} Requirement;
+
+typedef struct {
+    StringList paths;
+    LIST_OF(Platform) platforms; /* empty if no GPU was given and none is present */
+    Version driver;              /* the CUDA level of --driver, or unknown */
+    bool elsewhere;              /* the GPUs were given, so this machine's libraries decide nothing */
+    Requirement requirement;
+    bool json;
+    bool verbose;
+} Request;
+
+/* False if there is nothing to check; then help or a complaint has been printed, and `status` is the exit status. */
+bool request_parse(Arena *arena, int argc, char **argv, Request *request, int *status);
+
+/* Whether the code in data sections counts even where .nv_fatbin settles the verdict. */
+static inline bool request_is_thorough(const Request *request) {
+    return request->verbose || request->requirement != REQUIRE_SOME || request->platforms.count == 0;
+}
+
+/* The GPU under this driver or, if that is unknown, under the newest that supports it. */
+Platform platform_for(Gpu gpu, Version driver);
+
+/* Why that driver would not even show the GPU; NULL if it would, or if that is unknown. */
+const char *driver_refusal(Arena *arena, Version driver, Gpu gpu);

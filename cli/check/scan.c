@@ -1,0 +1,170 @@
+#include "cli/check/scan.h"
+
+#include "core/base/file.h"
+#include "core/formats/cubin.h"
+#include "core/formats/dynamic.h"
+#include "core/formats/module.h"
+
+#include <fnmatch.h>
+
+/* Enough for the licence in front of a PTX file's first directive. */
+enum {
+    HEAD_SIZE = 8 << 10,
+    MOST_UNREAD = 10000
+};
+
+#ifdef __aarch64__
+#define OWN_MACHINE EM_AARCH64
+#define OWN_PROCESSOR "aarch64"
+#else
+#define OWN_MACHINE EM_X86_64
+#define OWN_PROCESSOR "x86-64"
+#endif
+
+bool any_harmful_since(UnreadList unread, size_t first) {
+    while (first < unread.count && unread.items[first].harmless) {
+        first++;
+    }
+    return first < unread.count;
+}
+
+static void add_unread(Scan *scan, const Item *item, const char *reason, bool harmless) {
+    if (scan->harvest->unread.count == MOST_UNREAD) {
+        scan->budget.refusal = text_format(scan->arena, "holds more than %d files that cannot be read", MOST_UNREAD);
+    }
+    LIST_PUSH(scan->arena, &scan->harvest->unread,
+              (Unread){text_copy(scan->arena, item->path), text_copy(scan->arena, reason), harmless});
+}
+
+void scan_unread(Scan *scan, const Item *item, const char *reason) {
+    /* A limit is reported once, for the file on disk. */
+    if (!scan->budget.refusal) {
+        add_unread(scan, item, reason, false);
+    }
+}
+
+static bool may_need_cuda(const CodeFile *file) {
+    FOR_EACH (soname, file->needed) {
+        if (soname_is_cuda(*soname)) {
+            return true;
+        }
+    }
+    return file->soname && soname_is_cuda(file->soname);
+}
+
+void scan_keep(Scan *scan, const Item *item, const CodeFile *file) {
+    if (file->fatbins.count || may_need_cuda(file)) {
+        CodeFile *kept = arena_copy(scan->arena, file, sizeof *file);
+        kept->path = text_copy(scan->arena, item->path);
+        kept->on_disk = item->depth == 0;
+        kept->named = item->named;
+        code_file_count(kept);
+        LIST_PUSH(scan->arena, &scan->harvest->files, kept);
+    }
+}
+
+/* What it is, if it is code for another processor or system; else NULL. */
+static const char *foreign_code(Arena *arena, Bytes head) {
+    static const uint32_t mach_o[] = {0xFEEDFACE, 0xFEEDFACF};
+    Image cubin;
+    if (bytes_start_with(head, "MZ") && bytes_start_with(bytes_from(head, bytes_u32(head, 0x3C)), "PE")) {
+        return "is for Windows, and only Linux files are read";
+    }
+    if (bytes_u32(head, 0) == mach_o[0] || bytes_u32(head, 0) == mach_o[1]) {
+        return "is for macOS, and only Linux files are read";
+    }
+    if (!elf_has_magic(head) || head.size < sizeof(Elf64_Ehdr) || cubin_read(head, &cubin)) {
+        return NULL;
+    }
+    ElfFile elf;
+    if (elf_open(head, &elf) && elf.header.e_machine == OWN_MACHINE) {
+        return NULL;
+    }
+    return text_format(arena, "is for another processor (%s), and only files for " OWN_PROCESSOR " are read",
+                       elf_processor(head));
+}
+
+static bool name_promises_code(const char *path) {
+    static const char *const patterns[] = {"*.so",     "*.so.[0-9]", "*.so.*[0-9]", "*.cubin",
+                                           "*.fatbin", "*.jar",      "*.whl"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        if (fnmatch(patterns[i], path_name(path), FNM_PERIOD) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Folders and archives are full of other files, and text under a library's name is a linker script or a link. */
+static const char *why_not_code(const Item *item, ModuleFormat format, Bytes head) {
+    bool is_text = format == MODULE_TEXT || format == MODULE_EMPTY;
+    if (bytes_start_with(head, "!<thin>\n")) {
+        return item->named ? "is a thin archive, which only names its objects; check those" : NULL;
+    }
+    if (!item->named && (is_text || !name_promises_code(item->path))) {
+        return NULL;
+    }
+    switch (format) {
+    case MODULE_EMPTY:
+        return "is empty";
+    case MODULE_LFS_POINTER:
+        return "is a Git LFS pointer; 'git lfs pull' fetches the file itself";
+    case MODULE_TEXT:
+        return "is text, not ELF, GPU code or an archive";
+    default:
+        return "is not ELF, GPU code or an archive that cudawhy reads";
+    }
+}
+
+static const char *scan_fatbin_file(const FatbinSearch *search) {
+    size_t first = search->file->fatbins.count;
+    const char *refusal = fatbins_search(search, 0, UINT64_MAX);
+    return refusal ? refusal : fatbins_claim(search, first, 0, source_size(search->source), ROLE_WHOLE);
+}
+
+static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
+    Arena *scratch = item->source->arena;
+    Module module = module_read(scratch, head);
+    if (!elf_has_magic(head) && !module_is_gpu_code(&module)) {
+        return why_not_code(item, module.format, head);
+    }
+    CodeFile own = {0};
+    CodeFile *file = item->library ? item->library : &own;
+    size_t first = file->fatbins.count;
+    FatbinSearch search = {.arena = scan->arena,
+                           .file = file,
+                           .source = item->source,
+                           .member = item->library ? text_copy(scan->arena, path_name(item->path)) : NULL,
+                           .name_kernels = scan->request->verbose};
+    const char *reason = NULL;
+    if (module.format == MODULE_PTX) {
+        module.images.items[0].size = source_size(item->source);
+        fatbins_add_image(&search, module.images.items[0]);
+    } else if (module.format == MODULE_FATBIN) {
+        reason = scan_fatbin_file(&search);
+    } else {
+        reason = scan_elf(&search, scan->request, item->path, head);
+    }
+    if (reason || item->source->error) {
+        file->fatbins.count = first;
+    } else if (!item->library) {
+        scan_keep(scan, item, file);
+    }
+    return reason;
+}
+
+void scan_item(Scan *scan, const Item *item) {
+    Source *source = item->source;
+    Bytes head = bytes_at_most(source_peek(source, 0, HEAD_SIZE), HEAD_SIZE);
+    head.data = arena_copy(source->arena, head.data, head.size);
+    const char *foreign = foreign_code(source->arena, head);
+    if (foreign) {
+        add_unread(scan, item, foreign, !item->named);
+        return;
+    }
+    Packing packing = packing_of(source, head);
+    const char *reason = packing ? scan_archive(scan, item, packing) : scan_code(scan, item, head);
+    if (source->error || reason) {
+        scan_unread(scan, item, source->error ? source->error : reason);
+    }
+}

@@ -1,0 +1,66 @@
+/* Reading one file on disk, and everything nested in it. */
+#pragma once
+
+#include "cli/check/fatbins.h"
+#include "cli/check/layers.h"
+#include "cli/check/request.h"
+
+enum {
+    DEEPEST_NESTING = 16
+};
+
+/* Why a file was not read. */
+typedef struct {
+    const char *path;
+    const char *reason; /* the rest of a sentence that starts with the path */
+    bool harmless;      /* it holds nothing that this platform would run, so the verdict stands */
+} Unread;
+
+typedef LIST_OF(Unread) UnreadList;
+
+bool any_harmful_since(UnreadList unread, size_t first);
+
+/* What came of one file on disk. */
+typedef struct {
+    CodeFileList files; /* those with fatbins, or that may need CUDA's libraries */
+    UnreadList unread;
+} Harvest;
+
+typedef struct {
+    Arena *arena; /* the harvest's */
+    const Request *request;
+    Budget budget;
+    Layers *layers;
+    Harvest *harvest;
+} Scan;
+
+/* A file on disk or in an archive. */
+typedef struct {
+    const char *path;
+    Source *source;
+    int depth; /* 0 on disk */
+    bool named;
+    CodeFile *library; /* the static library that it is a member of, or NULL */
+} Item;
+
+/* Recognises the item by its content and reads it. */
+void scan_item(Scan *scan, const Item *item);
+
+void scan_unread(Scan *scan, const Item *item, const char *reason);
+
+/* Adds a file that was read whole. */
+void scan_keep(Scan *scan, const Item *item, const CodeFile *file);
+
+/* For scan_item. Each returns NULL, or why the item could not be read. `head` is a copy of its start. */
+const char *scan_elf(const FatbinSearch *search, const Request *request, const char *path, Bytes head);
+
+typedef enum {
+    PACKING_NONE,
+    PACKING_ZIP,
+    PACKING_TAR,
+    PACKING_AR,
+    PACKING_COMPRESSED
+} Packing;
+
+Packing packing_of(Source *source, Bytes head);
+const char *scan_archive(Scan *scan, const Item *item, Packing packing);

@@ -1,0 +1,184 @@
+/* Host files and cubins. On disk the section table says where to look; in an archive it says, afterwards, what was
+ * found. */
+#include "cli/check/scan.h"
+#include "cli/check/verdict.h"
+#include "core/base/file.h"
+#include "core/formats/cubin.h"
+#include "core/formats/dynamic.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+typedef struct {
+    const FatbinSearch *search;
+    ElfFile elf;
+    size_t first; /* the index of its first fatbin in the inventory */
+} HostFile;
+
+static Role role_of(ElfSection section) {
+    if (strcmp(section.name, ".nv_fatbin") == 0) {
+        return ROLE_WHOLE;
+    }
+    return strcmp(section.name, "__nv_relfatbin") == 0 ? ROLE_RELOCATABLE : ROLE_DATA;
+}
+
+static bool holds_data(ElfSection section) {
+    return section.header.sh_type == SHT_PROGBITS &&
+           (section.header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC &&
+           !text_starts_with(section.name, ".eh_frame");
+}
+
+static const char *search_section(const HostFile *host, ElfSection section) {
+    uint64_t start = section.header.sh_offset;
+    return host->search->source->archive ? NULL : fatbins_search(host->search, start, start + section.contents.size);
+}
+
+static const char *read_fatbin_sections(const HostFile *host) {
+    const char *reason = NULL;
+    for (size_t i = 0; i < host->elf.section_count && !reason; i++) {
+        ElfSection section = elf_section(&host->elf, i);
+        uint64_t start = section.header.sh_offset;
+        Role role = role_of(section);
+        if (role != ROLE_DATA && !(reason = search_section(host, section))) {
+            reason = fatbins_claim(host->search, host->first, start, start + section.contents.size, role);
+        }
+    }
+    return reason;
+}
+
+static const char *read_data_sections(const HostFile *host) {
+    const char *reason = NULL;
+    uint64_t searched = 0;
+    if (host->elf.section_count == 0 && !host->search->source->archive) {
+        return fatbins_search(host->search, 0, host->elf.bytes.size);
+    }
+    for (size_t i = 0; i < host->elf.section_count && !reason; i++) {
+        ElfSection section = elf_section(&host->elf, i);
+        if (role_of(section) == ROLE_DATA && holds_data(section)) {
+            searched += section.contents.size;
+            reason =
+                searched > host->elf.bytes.size ? "is damaged: its sections overlap" : search_section(host, section);
+        }
+    }
+    return reason;
+}
+
+static bool has_ptx(const Fatbin *fatbin) {
+    FOR_EACH (image, fatbin->targets->images) {
+        if (image->kind == IMAGE_PTX) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Objects, and files from some linkers, leave the pointer to a relocation. Then any fatbin without PTX may be meant. */
+static void mark_linked(const HostFile *host, ElfSection fatbins, uint64_t address) {
+    CodeFile *file = host->search->file;
+    for (Fatbin *fatbin = file->fatbins.items + host->first; fatbin < file->fatbins.items + file->fatbins.count;
+         fatbin++) {
+        if (fatbin->role == ROLE_WHOLE &&
+            (address ? address - fatbins.header.sh_addr == fatbin->offset - fatbins.header.sh_offset
+                     : !has_ptx(fatbin))) {
+            fatbin->role = ROLE_LINKED;
+        }
+    }
+}
+
+static void read_wrappers(const HostFile *host) {
+    CodeFile *file = host->search->file;
+    Bytes wrappers = elf_section_named(&host->elf, ".nvFatBinSegment").contents;
+    ElfSection fatbins = elf_section_named(&host->elf, ".nv_fatbin");
+    size_t registered = MIN(wrappers.size / WRAPPER_SIZE, MOST_FATBINS);
+    size_t present = 0;
+    for (size_t i = host->first; i < file->fatbins.count; i++) {
+        present += file->fatbins.items[i].role != ROLE_DATA;
+    }
+    for (size_t i = 0; i < registered && present; i++) {
+        if (bytes_u64(wrappers, i * WRAPPER_SIZE) == bytes_u64(bytes_of(LINKED_WRAPPER_MAGIC, sizeof(uint64_t)), 0)) {
+            mark_linked(host, fatbins, bytes_u64(wrappers, i * WRAPPER_SIZE + WRAPPER_POINTER_OFFSET));
+        }
+    }
+    file->lost_fatbins += registered - MIN(registered, present);
+}
+
+static void read_needs(const HostFile *host) {
+    const FatbinSearch *search = host->search;
+    Dynamic dynamic;
+    if (!dynamic_read(search->source->arena, host->elf.bytes, &dynamic)) {
+        return;
+    }
+    search->file->soname = dynamic.soname && *dynamic.soname ? text_copy(search->arena, dynamic.soname) : NULL;
+    FOR_EACH (soname, dynamic.needed) {
+        if (text_starts_with(*soname, "lib")) {
+            LIST_PUSH(search->arena, &search->file->needed, text_copy(search->arena, *soname));
+        }
+    }
+}
+
+static const char *read_host_file(const HostFile *host, const Request *request) {
+    CodeFile *file = host->search->file;
+    const char *reason = read_fatbin_sections(host);
+    if (reason) {
+        return reason;
+    }
+    read_wrappers(host);
+    fatbins_drop_false(file, host->first);
+    bool stands_alone = !host->search->member;
+    file->kind = stands_alone && host->elf.header.e_type != ET_REL ? FILE_LOADABLE : FILE_OBJECT;
+    if (stands_alone) {
+        read_needs(host);
+        code_file_count(file);
+    }
+    file->data_searched = host->search->source->archive || verdict_needs_data(file, request);
+    reason = file->data_searched ? read_data_sections(host) : NULL;
+    fatbins_drop_false(file, host->first);
+    return reason;
+}
+
+/* For a file without a section table, the segments are all that shows its length. */
+static uint64_t declared_size(const ElfFile *elf) {
+    uint64_t size = elf_extent(elf);
+    for (size_t i = 0; i < elf->header.e_phnum && !elf->header.e_shoff; i++) {
+        Elf64_Phdr segment;
+        bytes_read(bytes_from(elf->bytes, elf->header.e_phoff), i * sizeof segment, &segment, sizeof segment);
+        size = MAX(size, segment.p_offset + segment.p_filesz);
+    }
+    return size;
+}
+
+static const char *stream_outline(const FatbinSearch *search, Bytes head, Bytes *outline) {
+    FatbinSearch passing = *search;
+    passing.skeleton = skeleton_new(search->source->arena, head);
+    passing.barrier = bytes_u64(head, offsetof(Elf64_Ehdr, e_shoff));
+    const char *refusal = fatbins_search(&passing, 0, UINT64_MAX);
+    *outline = skeleton_bytes(passing.skeleton, source_size(search->source));
+    return refusal || outline->size ? refusal : "cannot be read: there is no address space left";
+}
+
+const char *scan_elf(const FatbinSearch *search, const Request *request, const char *path, Bytes head) {
+    Arena *scratch = search->source->arena;
+    HostFile host = {.search = search, .first = search->file->fatbins.count};
+    Bytes outline = {0};
+    if (search->source->archive) {
+        const char *refusal = stream_outline(search, head, &outline);
+        if (refusal) {
+            return refusal;
+        }
+    } else if (!file_map(scratch, path, &outline)) {
+        return text_format(scratch, "cannot be read: %s", strerror(errno));
+    }
+    uint64_t declared = elf_open(outline, &host.elf) ? declared_size(&host.elf) : sizeof(Elf64_Ehdr);
+    if (declared > outline.size) {
+        return text_format(scratch, "is cut short: its headers declare %" PRIu64 " bytes, but there are only %zu",
+                           declared, outline.size);
+    }
+    Image cubin;
+    if (!cubin_read(outline, &cubin)) {
+        return read_host_file(&host, request);
+    }
+    search->file->fatbins.count = host.first;
+    fatbins_add_image(search, cubin);
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/* From the paths on the command line to all that was read: walks the folders, and reads the files on every core. */
+#pragma once
+
+#include "cli/check/scan.h"
+
+typedef struct {
+    CodeFileList files;
+    UnreadList unread;
+    StringList without_code; /* the paths that were read whole and hold no GPU code for this platform */
+} Survey;
+
+/* The arena owns the result. Shows progress if standard error is a terminal. */
+Survey survey_paths(Arena *arena, const Request *request);
