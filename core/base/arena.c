@@ -35,6 +35,16 @@ void *arena_copy(Arena *arena, const void *data, size_t size) {
     return size ? memcpy(copy, data, size) : copy;
 }
 
+static void release_child(void *child) {
+    arena_release(child);
+}
+
+Arena *arena_child(Arena *parent) {
+    Arena *child = arena_defer(parent, sizeof *child, release_child);
+    child->out_of_memory = parent->out_of_memory;
+    return child;
+}
+
 void arena_release(Arena *arena) {
     while (arena->newest) {
         ArenaBlock *block = arena->newest;

@@ -22,6 +22,9 @@ void *arena_copy(Arena *arena, const void *data, size_t size) __attribute__((ret
 /* Zeroed memory that is passed to `cleanup` just before it is released. */
 void *arena_defer(Arena *arena, size_t size, void (*cleanup)(void *memory)) __attribute__((returns_nonnull));
 
+/* An arena that may be released early, and is released with its parent at the latest. */
+Arena *arena_child(Arena *parent) __attribute__((returns_nonnull));
+
 /* Leaves the arena empty and usable. */
 void arena_release(Arena *arena);
 
