@@ -13,7 +13,7 @@ enum {
 
 /* Code without kernels is a few kilobytes at most; anything much larger is not worth unpacking to make sure. */
 enum {
-    LARGEST_WITHOUT_KERNELS = 256 << 10
+    LARGEST_WITHOUT_KERNELS = 32 << 10
 };
 
 static bool looks_like_text(Bytes bytes) {

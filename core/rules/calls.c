@@ -31,7 +31,7 @@ bool result_is_kernel_fault(int result) {
 }
 
 Finding *rule_kernel_fault(Arena *arena, const FaultFacts *facts) {
-    bool named = facts->launches_block && facts->recent_kernels.count;
+    bool named = facts->first_is_the_one && facts->recent_kernels.count;
     Finding *finding =
         named ? finding_new(arena, CODE_KERNEL_FAULT, SEVERITY_ERROR, "a kernel %s", what_happened(facts->result))
               : finding_new(arena, CODE_KERNEL_FAULT, SEVERITY_ERROR, "an earlier kernel %s; %s is only the messenger",

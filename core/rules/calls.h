@@ -7,7 +7,8 @@ typedef struct {
     int result;
     const char *function;
     StringList recent_kernels; /* newest first */
-    bool launches_block;       /* CUDA_LAUNCH_BLOCKING=1, so the newest kernel is the one */
+    bool launches_block;       /* CUDA_LAUNCH_BLOCKING=1 */
+    bool first_is_the_one;     /* its own launch reported the fault */
 } FaultFacts;
 
 typedef struct {
