@@ -28,11 +28,9 @@ endif()
 
 include(cmake/NvidiaHeaders.cmake)
 
-foreach(part core shim cli)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-        add_subdirectory(${part})
-    endif()
-endforeach()
+add_subdirectory(core)
+add_subdirectory(shim)
+add_subdirectory(cli)
 
 if(CUDAWHY_TESTS)
     enable_testing()

@@ -1,0 +1,10 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(shim SHARED ${sources} interpose/entries_${CMAKE_SYSTEM_PROCESSOR}.S)
+find_package(Threads REQUIRED)
+target_link_libraries(shim PRIVATE core Threads::Threads)
+
+# Bound at load, so that no hook ever enters the loader's lazy resolver; never unloaded, as thunks point into it.
+target_link_options(shim PRIVATE -Wl,--gc-sections,--as-needed,-z,now,-z,nodelete,-z,noexecstack
+                    -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(shim PROPERTIES OUTPUT_NAME cudawhy LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,47 @@
+#include "shim/cuda/activity.h"
+
+#include <stdatomic.h>
+#include <sys/param.h>
+
+/* Later threads share with earlier ones, which have mostly ended by then. */
+enum {
+    SLOTS = 512
+};
+
+const char LAUNCHED_GRAPH[] = "a CUDA graph";
+
+static Activity slots[SLOTS];
+static _Atomic uint64_t claimed;
+
+Activity *activity_claim(void) {
+    this_thread.activity = &slots[claimed++ % SLOTS];
+    return this_thread.activity;
+}
+
+static size_t slots_in_use(void) {
+    uint64_t count = claimed;
+    return MIN(count, SLOTS);
+}
+
+uint64_t activity_ever_allocated(void) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < slots_in_use(); i++) {
+        total += RELAXED_LOAD(slots[i].allocated);
+    }
+    return total;
+}
+
+LaunchedList activity_recent_launches(Arena *arena) {
+    LaunchedList launches = {0};
+    Activity *own = activity_of_thread();
+    for (size_t i = 0; i < REMEMBERED_LAUNCHES && RELAXED_LOAD(own->launched[i]); i++) {
+        LIST_PUSH(arena, &launches, (Launched){RELAXED_LOAD(own->launched[i]), true});
+    }
+    for (size_t i = slots_in_use(); i-- > 0;) {
+        const void *kernel = RELAXED_LOAD(slots[i].launched[0]);
+        if (kernel && &slots[i] != own) {
+            LIST_PUSH(arena, &launches, (Launched){kernel, false});
+        }
+    }
+    return launches;
+}

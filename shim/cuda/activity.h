@@ -1,0 +1,56 @@
+/* What each thread has launched and allocated. Noting it takes no lock, allocation or system call. */
+#pragma once
+
+#include "core/base/list.h"
+#include "shim/shim.h"
+
+#include <stdint.h>
+
+enum {
+    REMEMBERED_LAUNCHES = 4
+};
+
+typedef struct Activity {
+    const void *launched[REMEMBERED_LAUNCHES]; /* the driver's handles, newest first, without neighbouring repeats */
+    uint64_t allocated;
+} __attribute__((aligned(64))) Activity;
+
+/* Stands in for a kernel's handle. */
+extern const char LAUNCHED_GRAPH[];
+
+Activity *activity_claim(void);
+
+static inline Activity *activity_of_thread(void) {
+    return __builtin_expect(!this_thread.activity, 0) ? activity_claim() : this_thread.activity;
+}
+
+#define RELAXED_LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define RELAXED_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+
+static inline void activity_launched(const void *kernel) {
+    Activity *activity = activity_of_thread();
+    if (RELAXED_LOAD(activity->launched[0]) != kernel) {
+        for (int i = REMEMBERED_LAUNCHES - 1; i > 0; i--) {
+            RELAXED_STORE(activity->launched[i], RELAXED_LOAD(activity->launched[i - 1]));
+        }
+        RELAXED_STORE(activity->launched[0], kernel);
+    }
+}
+
+static inline void activity_allocated(uint64_t size) {
+    Activity *activity = activity_of_thread();
+    RELAXED_STORE(activity->allocated, RELAXED_LOAD(activity->allocated) + size);
+}
+
+/* By all threads, whether freed since or not. */
+uint64_t activity_ever_allocated(void);
+
+typedef struct {
+    const void *kernel;
+    bool by_this_thread;
+} Launched;
+
+typedef LIST_OF(Launched) LaunchedList;
+
+/* This thread's launches, newest first, then the newest of each other thread. */
+LaunchedList activity_recent_launches(Arena *arena);

@@ -1,0 +1,161 @@
+#include "shim/cuda/driver.h"
+
+#include "core/host/jit_settings.h"
+#include "shim/hooks/dlerror.h"
+#include "shim/process/dynamic.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    GPU_NAME_SIZE = 96,
+    MOST_LOG_LINES = 6
+};
+
+static atomic_int initialised_by;
+static atomic_bool made_a_context;
+static __thread CUdevice last_device __attribute__((tls_model("initial-exec")));
+
+void *driver_function(const char *name) {
+    return loaded_function("libcuda.so", name);
+}
+
+void driver_note_initialised(void) {
+    atomic_compare_exchange_strong(&initialised_by, &(int){0}, getpid());
+}
+
+void driver_note_context(CUdevice device, bool made) {
+    last_device = device;
+    if (made) {
+        made_a_context = true;
+    }
+}
+
+int driver_initialised_by(void) {
+    return initialised_by;
+}
+
+bool driver_has_made_a_context(void) {
+    return made_a_context;
+}
+
+Version driver_version(void) {
+    int number = 0;
+    return version_of_cuda(DRIVER(cuDriverGetVersion, &number) == CUDA_SUCCESS ? number : 0);
+}
+
+static int attribute_of(CUdevice device, CUdevice_attribute attribute) {
+    int value = 0;
+    return DRIVER(cuDeviceGetAttribute, &value, attribute, device) == CUDA_SUCCESS ? value : 0;
+}
+
+/* One block: the list, its items, then their names. */
+static GpuList *ask_for_gpus(void) {
+    int count = 0;
+    if (DRIVER(cuDeviceGetCount, &count) != CUDA_SUCCESS || count <= 0) {
+        return NULL;
+    }
+    GpuList *gpus = calloc(1, sizeof *gpus + (size_t)count * (sizeof(Gpu) + GPU_NAME_SIZE));
+    if (!gpus) {
+        return NULL;
+    }
+    *gpus = (GpuList){(Gpu *)(gpus + 1), (size_t)count, (size_t)count};
+    char *name = (char *)(gpus->items + count);
+    for (CUdevice device = 0; device < count; device++, name += GPU_NAME_SIZE) {
+        gpus->items[device].name = DRIVER(cuDeviceGetName, name, GPU_NAME_SIZE - 1, device) ? NULL : name;
+        gpus->items[device].sm = attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+                                 attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    }
+    return gpus;
+}
+
+GpuList driver_gpus(void) {
+    static GpuList *_Atomic known;
+    if (!known) {
+        GpuList *asked = ask_for_gpus();
+        if (!atomic_compare_exchange_strong(&known, &(GpuList *){NULL}, asked)) {
+            free(asked);
+        }
+    }
+    const GpuList *gpus = known;
+    return gpus ? *gpus : (GpuList){0};
+}
+
+CUcontext driver_current_context(void) {
+    CUcontext context = NULL;
+    return DRIVER(cuCtxGetCurrent, &context) == CUDA_SUCCESS ? context : NULL;
+}
+
+CUdevice driver_active_device(void) {
+    CUdevice device = 0;
+    return driver_current_context() && DRIVER(cuCtxGetDevice, &device) == CUDA_SUCCESS ? device : last_device;
+}
+
+uint32_t driver_device_limit(CUdevice_attribute attribute) {
+    return (uint32_t)attribute_of(driver_active_device(), attribute);
+}
+
+Platform driver_platform_of(Arena *arena, Gpu gpu) {
+    Platform platform = {.gpu = gpu, .driver = driver_version()};
+    platform_read_jit_settings(arena, &platform);
+    return platform;
+}
+
+Platform driver_platform(Arena *arena) {
+    GpuList gpus = driver_gpus();
+    size_t ordinal = gpus.count > 1 ? (size_t)driver_active_device() : 0;
+    return driver_platform_of(arena, ordinal < gpus.count ? gpus.items[ordinal] : (Gpu){0});
+}
+
+void driver_unload(CUmodule module) {
+    DRIVER(cuModuleUnload, module);
+}
+
+CUresult driver_try_load(Arena *arena, const void *image, CUmodule *out, StringList *log) {
+    enum {
+        LOG_SIZE = 4096
+    };
+    char *text = arena_alloc(arena, LOG_SIZE + 1);
+    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {text, (void *)LOG_SIZE}; /* NOLINT(performance-no-int-to-ptr): the API's way to pass numbers */
+    CUmodule module = NULL;
+    /* The driver may open its compiler. */
+    dlerror_set_aside();
+    CUresult result = DRIVER(cuModuleLoadDataEx, &module, image, COUNT_OF(options), options, values);
+    dlerror_discard_ours();
+    if (result == CUDA_SUCCESS && out) {
+        *out = module;
+    } else if (result == CUDA_SUCCESS) {
+        driver_unload(module);
+    } else if (log) {
+        *log = text_split(arena, text, "\n");
+        log->count = log->count < MOST_LOG_LINES ? log->count : MOST_LOG_LINES;
+    }
+    return result;
+}
+
+/* A failure is a few lines, of which the last is "[time][thread][CUDA][E] Returning 1 (NAME) from function". */
+StringList driver_log_of(Arena *arena, int result) {
+    enum {
+        LOG_SIZE = 25600
+    };
+    typedef CUresult Dump(void *iterator, char *buffer, size_t *size, unsigned flags);
+    Dump *dump = (Dump *)driver_function("cuLogsDumpToMemory");
+    size_t size = LOG_SIZE;
+    char *text = arena_alloc(arena, size + 1);
+    StringList lines = text_split(arena, dump && dump(NULL, text, &size, 0) == CUDA_SUCCESS ? text : "", "\n");
+    StringList latest = {0};
+    if (!lines.count || !strstr(lines.items[lines.count - 1], text_format(arena, "Returning %d (", result))) {
+        return latest;
+    }
+    size_t first = lines.count - 1;
+    while (first > 0 && lines.count - first < MOST_LOG_LINES && !strstr(lines.items[first - 1], "Returning ")) {
+        first--;
+    }
+    for (size_t i = first; i < lines.count; i++) {
+        const char *message = strstr(lines.items[i], "] ");
+        LIST_PUSH(arena, &latest, message ? message + 2 : lines.items[i]);
+    }
+    return latest;
+}

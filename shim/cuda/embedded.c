@@ -1,0 +1,130 @@
+#include "shim/cuda/embedded.h"
+
+#include "core/formats/fatbin.h"
+#include "core/rules/frameworks.h"
+#include "shim/process/symbols.h"
+
+static void add_wrappers_in(Arena *arena, Bytes memory, SourceList *sources) {
+    size_t first = -(uintptr_t)memory.data % _Alignof(Wrapper);
+    for (size_t offset = first; bytes_has(memory, offset, sizeof(Wrapper)); offset += _Alignof(Wrapper)) {
+        uint32_t version = bytes_u32(memory, offset + offsetof(Wrapper, version));
+        if (bytes_u32(memory, offset) != WRAPPER_MAGIC || (version != WRAPPER_PLAIN && version != WRAPPER_LINKED)) {
+            continue;
+        }
+        Source source = source_in_memory(arena, memory.data + offset);
+        /* A stripped object keeps its wrapper, which then leads nowhere. */
+        if (source.module.format == MODULE_FATBIN) {
+            LIST_PUSH(arena, sources, source);
+        }
+    }
+}
+
+/* Section headers are not loaded. Where the file is gone, as a JNI library soon is, its data is searched instead. */
+static SourceList all_wrappers(Arena *arena, const Object *object) {
+    SourceList sources = {0};
+    Arena *mapping = arena_child(arena);
+    ElfFile elf;
+    if (object_file(mapping, object, &elf) && elf.section_count) {
+        Elf64_Shdr section = elf_section_named(&elf, ".nvFatBinSegment").header;
+        const void *start = object_address(object, section.sh_addr);
+        const Elf64_Phdr *segment = object_segment_at(object, start);
+        if (segment) {
+            Bytes loaded = object_segment_bytes(object, segment);
+            add_wrappers_in(arena, bytes_slice(loaded, section.sh_addr - segment->p_vaddr, section.sh_size), &sources);
+        }
+    } else {
+        for (size_t i = 0; i < object->segment_count; i++) {
+            if (object->segments[i].p_flags & PF_W) {
+                add_wrappers_in(arena, object_segment_bytes(object, &object->segments[i]), &sources);
+            }
+        }
+    }
+    arena_release(mapping);
+    return sources;
+}
+
+/* An object compiled with -rdc has a wrapper of its own, but only the link's is given to the runtime. */
+static bool is_part_of_a_link(const Source *source, SourceList links) {
+    FOR_EACH (link, links) {
+        for (size_t i = 0; i < link->parts.count; i++) {
+            if (link->wrapper.parts[i] == source->wrapper.container) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+SourceList embedded_sources(Arena *arena, const Object *object) {
+    SourceList all = all_wrappers(arena, object);
+    SourceList links = {0};
+    SourceList given = {0};
+    FOR_EACH (source, all) {
+        if (source->parts.count) {
+            LIST_PUSH(arena, &links, *source);
+        }
+    }
+    FOR_EACH (source, all) {
+        if (!is_part_of_a_link(source, links)) {
+            LIST_PUSH(arena, &given, *source);
+        }
+    }
+    return given;
+}
+
+typedef struct {
+    Arena *arena;
+    const Platform *platform;
+    Cover cover;
+    bool data_covers;
+} Survey;
+
+static void survey_wrappers(const Object *object, void *context) {
+    Survey *survey = context;
+    Cover *cover = &survey->cover;
+    Arena *scratch = arena_child(survey->arena);
+    /* NVIDIA's files have thousands of fatbins, too many to unpack. */
+    bool check_kernels = !file_is_nvidias(object->path);
+    SourceList sources = embedded_sources(survey->arena, object);
+    FOR_EACH (source, sources) {
+        bool counts = !check_kernels || module_may_have_kernels(scratch, &source->module);
+        arena_release(scratch);
+        if (!counts) {
+            continue;
+        }
+        cover->with_kernels++;
+        Fit fit = source_fit(source, survey->platform);
+        if (!fit_runs(fit)) {
+            LIST_PUSH(survey->arena, &cover->uncovered, *source);
+        } else if (fit.kind == FIT_JIT) {
+            LIST_PUSH(survey->arena, &cover->compiled, *source);
+            cover->ptx_bytes += source_ptx_bytes(source, survey->platform);
+        }
+    }
+}
+
+Cover embedded_cover(Arena *arena, const Object *object, const Platform *platform) {
+    Survey survey = {.arena = arena, .platform = platform};
+    object_inspect(arena, object, survey_wrappers, &survey);
+    return survey.cover;
+}
+
+static void survey_data(const Object *object, void *context) {
+    Survey *survey = context;
+    Arena *scratch = arena_child(survey->arena);
+    for (size_t i = 0; i < object->segment_count; i++) {
+        Bytes rest = object_segment_bytes(object, &object->segments[i]);
+        for (Bytes container; !survey->data_covers && (container = fatbin_next(&rest)).size;) {
+            Module module = module_read(scratch, container);
+            survey->data_covers =
+                fit_runs(fit_of(module.images, survey->platform)) && module_may_have_kernels(scratch, &module);
+            arena_release(scratch);
+        }
+    }
+}
+
+bool embedded_data_covers(Arena *arena, const Object *object, const Platform *platform) {
+    Survey survey = {.arena = arena, .platform = platform};
+    object_inspect(arena, object, survey_data, &survey);
+    return survey.data_covers;
+}

@@ -1,0 +1,91 @@
+#include "shim/cuda/runtimes.h"
+
+#include "core/base/file.h"
+#include "core/rules/frameworks.h"
+
+#include <stdatomic.h>
+
+/* Each of NVIDIA's libraries has its own. The oldest are forgotten first. */
+enum {
+    MOST_RUNTIMES = 256
+};
+
+static __thread struct {
+    bool export_table;
+    bool library_load;
+    bool through_get_proc_address;
+} requested __attribute__((tls_model("initial-exec")));
+
+static Runtime runtimes[MOST_RUNTIMES];
+static atomic_uint claimed;
+static atomic_bool unseen_loads;
+
+void runtimes_note_request(const char *name, bool through_get_proc_address) {
+    if (strcmp(name, "cuGetExportTable") == 0) {
+        requested.export_table = true;
+        requested.through_get_proc_address = through_get_proc_address;
+    } else if (strcmp(name, "cuLibraryLoadData") == 0) {
+        requested.library_load = true;
+    }
+}
+
+const Runtime *runtimes_note_init(const void *caller) {
+    Runtime *runtime = NULL;
+    if (requested.export_table) {
+        runtime = &runtimes[claimed++ % MOST_RUNTIMES];
+        runtime->loads_unseen = !requested.library_load;
+        runtime->before_11_3 = runtime->loads_unseen && !requested.through_get_proc_address;
+        __atomic_store_n(&runtime->code, caller, __ATOMIC_RELEASE);
+        if (runtime->loads_unseen) {
+            unseen_loads = true;
+        }
+    }
+    memset(&requested, 0, sizeof requested);
+    return runtime;
+}
+
+/* Newest first, as a closed library's addresses may have been used again. */
+const Runtime *runtime_inside(const Object *object) {
+    unsigned count = claimed;
+    for (unsigned age = 1; object && age <= count && age <= MOST_RUNTIMES; age++) {
+        const Runtime *runtime = &runtimes[(count - age) % MOST_RUNTIMES];
+        if (object_segment_at(object, __atomic_load_n(&runtime->code, __ATOMIC_ACQUIRE))) {
+            return runtime;
+        }
+    }
+    return NULL;
+}
+
+bool runtimes_have_unseen_loads(void) {
+    return unseen_loads;
+}
+
+static bool is_shared_runtime(const char *name) {
+    return text_starts_with(name, "libcudart");
+}
+
+/* A file that names no runtime may still reach one through stubs, as TensorFlow's do. */
+static bool may_use(const Object *object, const Object *runtime) {
+    FOR_EACH (name, object->needed) {
+        if (is_shared_runtime(*name)) {
+            return strcmp(*name, runtime->soname) == 0;
+        }
+    }
+    return true;
+}
+
+const Runtime *unseen_runtime_of(ObjectList objects, const Object *object) {
+    const Runtime *runtime = runtime_inside(object);
+    for (size_t i = 0; !runtime && i < objects.count; i++) {
+        const Object *shared = &objects.items[i];
+        if (is_shared_runtime(path_name(shared->path)) && may_use(object, shared)) {
+            runtime = runtime_inside(shared);
+            runtime = runtime && runtime->loads_unseen ? runtime : NULL;
+        }
+    }
+    return runtime && runtime->loads_unseen && !file_is_nvidias(object->path) ? runtime : NULL;
+}
+
+bool runtime_fails_on_stripped(const Runtime *runtime) {
+    return runtime->before_11_3;
+}

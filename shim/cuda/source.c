@@ -1,0 +1,134 @@
+#include "shim/cuda/source.h"
+
+#include "core/base/file.h"
+#include "core/formats/elf.h"
+#include "core/formats/fatbin.h"
+#include "shim/process/memory.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+enum {
+    MOST_PARTS = 1 << 16
+};
+
+#define LARGEST_IN_MEMORY (UINT64_C(4) << 30)
+
+static Bytes view(const void *address, uint64_t size) {
+    return memory_view(address, MIN(size, LARGEST_IN_MEMORY));
+}
+
+/* No length comes with an image, so its own headers must say where it ends. */
+static Bytes image_at(const void *address) {
+    Bytes start = memory_view(address, sizeof(Elf64_Ehdr));
+    ElfFile elf;
+    if (fatbin_size(start)) {
+        return view(address, fatbin_size(start));
+    }
+    if (!elf_open(start, &elf)) {
+        return memory_text(address, IMAGE_SIZE_LIMIT);
+    }
+    /* First as far as the tables, then as far as they say. */
+    elf_open(view(address, elf_extent(&elf)), &elf);
+    return elf_extent(&elf) > elf.bytes.size ? view(address, elf_extent(&elf)) : elf.bytes;
+}
+
+static void read_parts(Arena *arena, Source *source) {
+    const void *container = NULL;
+    for (size_t i = 0; i < MOST_PARTS; i++) {
+        if (!memory_read((const void *)(source->wrapper.parts + i), (void *)&container, sizeof container) ||
+            !container) {
+            return;
+        }
+        uint64_t size = fatbin_size(memory_view(container, FATBIN_HEADER_SIZE));
+        if (!size) {
+            source->module.stripped = true;
+            source->parts = (ModuleList){0};
+            return;
+        }
+        LIST_PUSH(arena, &source->parts, module_read(arena, view(container, size)));
+    }
+}
+
+Source source_in_memory(Arena *arena, const void *address) {
+    Source source = {.address = address};
+    Wrapper wrapper;
+    if (memory_read(address, &wrapper, sizeof wrapper) && wrapper.magic == WRAPPER_MAGIC) {
+        source.wrapper = wrapper;
+        address = wrapper.container;
+    }
+    source.bytes = image_at(address);
+    source.module = module_read(arena, source.bytes);
+    if (source.wrapper.version == WRAPPER_LINKED) {
+        read_parts(arena, &source);
+    }
+    return source;
+}
+
+Source source_in_file(Arena *arena, const char *path) {
+    Source source = {.path = text_of_bytes(arena, memory_text(path, PATH_MAX))};
+    if (file_map(arena, source.path, &source.bytes)) {
+        source.path = path_resolve(arena, source.path);
+        source.module = module_read(arena, source.bytes);
+    } else {
+        source.error = errno;
+    }
+    return source;
+}
+
+const Module *source_deciding(const Source *source, const Platform *platform) {
+    const Module *worst = NULL;
+    if (!fit_runs(fit_of(source->module.images, platform))) {
+        FOR_EACH (part, source->parts) {
+            if (!worst || fit_of(part->images, platform).kind > fit_of(worst->images, platform).kind) {
+                worst = part;
+            }
+        }
+    }
+    return worst ? worst : &source->module;
+}
+
+Fit source_fit(const Source *source, const Platform *platform) {
+    return fit_of(source_deciding(source, platform)->images, platform);
+}
+
+static uint64_t ptx_bytes_of(const Module *module, const Platform *platform) {
+    Fit fit = fit_of(module->images, platform);
+    return fit.kind == FIT_JIT ? fit.image->size : 0;
+}
+
+uint64_t source_ptx_bytes(const Source *source, const Platform *platform) {
+    if (source_deciding(source, platform) == &source->module) {
+        return ptx_bytes_of(&source->module, platform);
+    }
+    uint64_t total = 0;
+    FOR_EACH (part, source->parts) {
+        total += ptx_bytes_of(part, platform);
+    }
+    return total;
+}
+
+const void *source_image(Arena *arena, const Source *source) {
+    if (source->address) {
+        return source->address;
+    }
+    return source->bytes.size ? text_of_bytes(arena, source->bytes) : NULL;
+}
+
+Source source_copy(Arena *arena, const Source *source) {
+    Bytes bytes = bytes_of(text_of_bytes(arena, source->bytes), source->bytes.size);
+    return (Source){.path = source->path ? text_copy(arena, source->path) : NULL,
+                    .bytes = bytes,
+                    .module = module_read(arena, bytes)};
+}
+
+Source source_outline(Arena *arena, const Source *source) {
+    Source outline = {.path = source->path ? text_copy(arena, source->path) : NULL,
+                      .module.format = source->module.format};
+    FOR_EACH (image, source->module.images) {
+        Image bare = *image;
+        bare.header = bare.payload = (Bytes){0};
+        LIST_PUSH(arena, &outline.module.images, bare);
+    }
+    return outline;
+}

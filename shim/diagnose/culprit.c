@@ -1,0 +1,135 @@
+#include "shim/diagnose/culprit.h"
+
+#include "core/rules/frameworks.h"
+#include "shim/cuda/embedded.h"
+#include "shim/cuda/runtimes.h"
+#include "shim/diagnose/kernels.h"
+#include "shim/process/clock.h"
+#include "shim/process/memory.h"
+
+#include <driver_types.h>
+
+enum {
+    LONGEST_NAME = 1 << 16,
+    SEARCH_MILLISECONDS = 25
+};
+
+static Culprit being_loaded(Arena *arena, const Details *details) {
+    if (!memory_view(details->path ? details->path : details->image, 1).size) {
+        return (Culprit){0};
+    }
+    return (Culprit){.found = true,
+                     .source =
+                         details->path ? source_in_file(arena, details->path) : source_in_memory(arena, details->image),
+                     .loaded = details->loaded};
+}
+
+static Culprit behind_handle(Arena *arena, Handle handle, const Details *details) {
+    const char *asked =
+        details->finds && details->name ? text_of_bytes(arena, memory_text(details->name, LONGEST_NAME)) : NULL;
+    return (Culprit){.found = true,
+                     .source = loaded_source(arena, handle.loaded),
+                     .kernel = asked ? asked : handle.name,
+                     .loaded = handle.loaded};
+}
+
+/* Sets `searched_all` unless time ran out, or a source could not be read. */
+static const Source *source_with_kernel(Arena *arena, SourceList sources, const char *kernel, bool *searched_all) {
+    uint64_t deadline = clock_milliseconds() + SEARCH_MILLISECONDS;
+    Arena *scratch = arena_child(arena);
+    *searched_all = true;
+    FOR_EACH (source, sources) {
+        StringList kernels = {0};
+        *searched_all &= clock_milliseconds() < deadline && module_kernels(scratch, &source->module, &kernels);
+        bool has_it = strings_contain(kernels, kernel);
+        arena_release(scratch);
+        if (has_it) {
+            return source;
+        }
+    }
+    return NULL;
+}
+
+/* The host function that stands for a kernel has the kernel's name, and lies in the file that holds its fatbin. */
+static Culprit in_file_of(Diagnosis *diagnosis, const Call *call, const Platform *platform) {
+    const Details *details = &call->details;
+    const Object *object = diagnosis_object_at(diagnosis, details->kernel ? details->kernel : details->symbol);
+    if (!object) {
+        return (Culprit){0};
+    }
+    Cover cover = embedded_cover(diagnosis->arena, object, platform);
+    bool compiler_failed = call->result == cudaErrorInvalidPtx || call->result == cudaErrorJitCompilerNotFound;
+    SourceList suspects = compiler_failed ? cover.compiled : cover.uncovered;
+    const char *kernel = details->kernel ? kernel_name(diagnosis, details->kernel) : NULL;
+    bool cleared = false;
+    const Source *source = kernel ? source_with_kernel(diagnosis->arena, suspects, kernel, &cleared) : NULL;
+    /* These also come of a mistaken argument, so they need more than that some code in the file does not fit. */
+    bool ambiguous = call->result == cudaErrorInvalidDeviceFunction || call->result == cudaErrorInvalidSymbol ||
+                     call->result == cudaErrorSymbolNotFound || call->result == cudaErrorUnknown;
+    bool all_are_suspect = suspects.count == cover.with_kernels;
+    if (!source && suspects.count && (!ambiguous || all_are_suspect || (details->kernel && !cleared))) {
+        source = &suspects.items[0];
+    }
+    return source ? (Culprit){.found = true, .source = *source, .kernel = kernel} : (Culprit){0};
+}
+
+/* Whether this source would fail a runtime that loads everything with the context, and with this result. */
+static bool would_give(const Source *source, const Platform *platform, int result) {
+    FitKind fit = source_fit(source, platform).kind;
+    switch (result) {
+    case cudaErrorInvalidKernelImage:
+        return source->module.stripped || source->module.damage || fit == FIT_COMPRESSION_TOO_NEW;
+    case cudaErrorUnknown: /* what runtimes before 11.0 make of the next */
+    case cudaErrorUnsupportedPtxVersion:
+        return fit == FIT_PTX_TOO_NEW;
+    case cudaErrorJitCompilationDisabled:
+        return fit == FIT_JIT_DISABLED;
+    case cudaErrorJitCompilerNotFound:
+        return fit == FIT_JIT;
+    default:
+        return false;
+    }
+}
+
+static Culprit in_any_file(Diagnosis *diagnosis, int result, const Platform *platform) {
+    ObjectList objects = diagnosis_objects(diagnosis);
+    FOR_EACH (object, objects) {
+        if (file_is_nvidias(object->path) || (result == cudaErrorUnknown && !unseen_runtime_of(objects, object))) {
+            continue;
+        }
+        Cover cover = embedded_cover(diagnosis->arena, object, platform);
+        SourceList suspects = result == cudaErrorJitCompilerNotFound ? cover.compiled : cover.uncovered;
+        FOR_EACH (source, suspects) {
+            if (would_give(source, platform, result)) {
+                return (Culprit){.found = true, .source = *source, .stops_the_context = source->module.stripped};
+            }
+        }
+    }
+    return (Culprit){0};
+}
+
+static bool may_come_from_the_context(int result) {
+    return result == cudaErrorInvalidKernelImage || result == cudaErrorUnknown ||
+           result == cudaErrorUnsupportedPtxVersion || result == cudaErrorJitCompilationDisabled ||
+           result == cudaErrorJitCompilerNotFound;
+}
+
+Culprit culprit_of(Diagnosis *diagnosis, const Call *call, const Platform *platform) {
+    const Details *details = &call->details;
+    if (call->function->role == ROLE_LOAD) {
+        return being_loaded(diagnosis->arena, details);
+    }
+    Handle handle = handles_find(diagnosis->arena, details->module ? details->module : details->kernel);
+    if (handle.loaded) {
+        return behind_handle(diagnosis->arena, handle, details);
+    }
+    if (call->function->api != API_RUNTIME) {
+        return (Culprit){0};
+    }
+    Culprit own = in_file_of(diagnosis, call, platform);
+    if (!may_come_from_the_context(call->result) || (own.found && would_give(&own.source, platform, call->result))) {
+        own.stops_the_context = own.source.module.stripped && call->result == cudaErrorInvalidKernelImage;
+        return own;
+    }
+    return in_any_file(diagnosis, call->result, platform);
+}

@@ -1,0 +1,59 @@
+#include "shim/diagnose/diagnosis.h"
+
+#include "shim/shim.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+static void work_until_out_of_memory(Diagnosis *diagnosis, Work *work, void *context) {
+    diagnosis->arena = &diagnosis->own_arena;
+    diagnosis->arena->out_of_memory = &diagnosis->out_of_memory;
+    diagnosis->objects = (ObjectList){0};
+    if (setjmp(diagnosis->out_of_memory) == 0) {
+        work(diagnosis, context);
+    }
+}
+
+void diagnosis_continue(Diagnosis **kept, Work *work, void *context) {
+    if (this_thread.diagnosing) {
+        return;
+    }
+    int saved_errno = errno;
+    int cancel_state = 0;
+    this_thread.diagnosing = true;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    *kept = *kept ? *kept : calloc(1, sizeof **kept);
+    if (*kept) {
+        work_until_out_of_memory(*kept, work, context);
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+    this_thread.diagnosing = false;
+    errno = saved_errno;
+}
+
+void diagnosis_free(Diagnosis *diagnosis) {
+    if (diagnosis) {
+        int saved_errno = errno;
+        arena_release(&diagnosis->own_arena);
+        free(diagnosis);
+        errno = saved_errno;
+    }
+}
+
+void diagnosis_run(Work *work, void *context) {
+    Diagnosis *diagnosis = NULL;
+    diagnosis_continue(&diagnosis, work, context);
+    diagnosis_free(diagnosis);
+}
+
+ObjectList diagnosis_objects(Diagnosis *diagnosis) {
+    if (!diagnosis->objects.count) {
+        diagnosis->objects = objects_loaded(diagnosis->arena);
+    }
+    return diagnosis->objects;
+}
+
+const Object *diagnosis_object_at(Diagnosis *diagnosis, const void *address) {
+    return address ? object_at(diagnosis_objects(diagnosis), address) : NULL;
+}

@@ -1,0 +1,129 @@
+#include "shim/diagnose/dispatch.h"
+
+#include "core/base/file.h"
+#include "core/rules/calls.h"
+#include "core/rules/frameworks.h"
+#include "shim/cuda/driver.h"
+#include "shim/cuda/runtimes.h"
+#include "shim/diagnose/repeats.h"
+#include "shim/report/report.h"
+#include "shim/shim.h"
+
+static Diagnoser *const diagnosers[] = {
+    diagnose_kernel_fault, diagnose_fork,     diagnose_no_context, diagnose_ordinal,
+    diagnose_memory,       diagnose_gpu_code, diagnose_launch,
+};
+
+static FailedCall failed_call(const Call *call) {
+    return (FailedCall){call->function->name, call->result, status_meaning(call->function->api, call->result)};
+}
+
+/* A runtime tries the driver first, and makes a context only when told that there is none. */
+static bool is_a_runtime_starting(Diagnosis *diagnosis, const Call *call) {
+    bool lacks_context = call->result == CUDA_ERROR_INVALID_CONTEXT || call->result == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return lacks_context && call->function->api == API_DRIVER && !call->binding->imported &&
+           runtime_inside(diagnosis_object_at(diagnosis, call->caller));
+}
+
+static Verdict find_cause(Diagnosis *diagnosis, const Call *call) {
+    Verdict verdict = {0};
+    for (size_t i = 0; i < COUNT_OF(diagnosers) && !verdict.finding; i++) {
+        verdict = diagnosers[i](diagnosis, call);
+    }
+    if (verdict.finding) {
+        verdict.finding->call = failed_call(call);
+    }
+    report_debug(diagnosis, "%s returned %d%s: %s", call->function->name, call->result,
+                 call->outermost ? "" : " inside another call",
+                 verdict.finding ? code_name(verdict.finding->code) : "no cause found");
+    return verdict;
+}
+
+static bool does_work(const Call *call) {
+    switch (call->function->role) {
+    case ROLE_CONTEXT:
+    case ROLE_ALLOCATE:
+    case ROLE_PIN:
+    case ROLE_LAUNCH:
+    case ROLE_GRAPH_LAUNCH:
+    case ROLE_LOAD:
+    case ROLE_WORK:
+    case ROLE_HANDLE:
+        return !call->details.may_probe;
+    default:
+        return call->details.makes_context;
+    }
+}
+
+/* NVIDIA's libraries try kernels in turn, and their failures need not reach the program. The runtime's do. */
+static bool reaches_the_program(Diagnosis *diagnosis, const Call *call) {
+    const Object *caller = diagnosis_object_at(diagnosis, call->caller);
+    return !caller || !file_is_nvidias(caller->path) || text_starts_with(path_name(caller->path), "libcudart");
+}
+
+static void deliver(Diagnosis *diagnosis, const Call *call, Verdict verdict) {
+    bool work_failed = does_work(call) && reaches_the_program(diagnosis, call);
+    verdict.finding->call = failed_call(call);
+    if (verdict.when == WHEN_FOUND || (verdict.when == WHEN_WORK_FAILS && work_failed) ||
+        (verdict.when == WHEN_LAUNCH_FAILS && work_failed && call->function->role == ROLE_LAUNCH)) {
+        report_say(diagnosis, verdict.finding);
+    } else if (verdict.when != WHEN_LAUNCH_FAILS) {
+        report_hold(diagnosis, verdict.finding, call->caller);
+    }
+}
+
+static void diagnose_inner(Diagnosis *diagnosis, void *context) {
+    const Call *call = context;
+    Verdict verdict = is_a_runtime_starting(diagnosis, call) ? (Verdict){0} : find_cause(diagnosis, call);
+    /* What follows a real cause is cleaning up, or more probes. */
+    if (verdict.finding && (!diagnosis->inner.finding || verdict.when != WHEN_LAUNCH_FAILS)) {
+        diagnosis->inner = verdict;
+    }
+}
+
+static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
+    const Call *call = context;
+    if (is_a_runtime_starting(diagnosis, call)) {
+        return;
+    }
+    /* The inner call knew more, but it may have been a probe with no bearing on this failure. */
+    Verdict inner = diagnosis->inner;
+    bool passed_on = inner.finding && call_is_cudas(call) && inner.finding->call.result == call->result;
+    Verdict verdict = passed_on ? inner : find_cause(diagnosis, call);
+    if (!verdict.finding && (inner.when != WHEN_LAUNCH_FAILS || call_is_cudas(call))) {
+        verdict = inner;
+    }
+    if (!verdict.finding) {
+        StringList log = call_is_cudas(call) ? driver_log_of(diagnosis->arena, call->result) : (StringList){0};
+        verdict = (Verdict){rule_unexplained(diagnosis->arena, failed_call(call), log), WHEN_WORK_FAILS};
+    }
+    deliver(diagnosis, call, verdict);
+}
+
+void dispatch_failure(const Call *call) {
+    if (!call->outermost) {
+        this_thread.inner_failed = true;
+        if (repeats_is_new(call)) {
+            diagnosis_continue(&this_thread.parked, diagnose_inner, (void *)call);
+        } else if (call->result != CUDA_ERROR_INVALID_CONTEXT) {
+            this_thread.inner_failure_is_old = true;
+        }
+        return;
+    }
+    /* Programs read the last error also just to clear it after a probe. */
+    bool read_again = call->function->role == ROLE_LAST_ERROR && call->result == this_thread.last_failure;
+    bool nothing_new = this_thread.inner_failure_is_old && !this_thread.parked && call_is_cudas(call);
+    this_thread.last_failure = call->result;
+    if (!read_again && !nothing_new && repeats_is_new(call)) {
+        diagnosis_continue(&this_thread.parked, diagnose_outermost, (void *)call);
+    }
+}
+
+void dispatch_end_of_call(void) {
+    if (!this_thread.diagnosing) {
+        diagnosis_free(this_thread.parked);
+        this_thread.parked = NULL;
+        this_thread.inner_failed = false;
+        this_thread.inner_failure_is_old = false;
+    }
+}

@@ -1,0 +1,59 @@
+/* A failed call, and the diagnosers that look for its cause. A diagnoser gathers facts and hands them to a rule. */
+#pragma once
+
+#include "core/rules/launch.h"
+#include "shim/cuda/handles.h"
+#include "shim/diagnose/diagnosis.h"
+#include "shim/interpose/thunks.h"
+
+/* What the call's arguments say. Pointers are the program's: read them through shim/process/memory.h. */
+typedef struct {
+    const void *kernel; /* the driver's handle, or the host function that stands for it */
+    const void *symbol; /* the host variable that stands for one on the GPU */
+    const void *launch_config;
+    const void *kernel_node;
+    LaunchShape shape;
+    uint64_t size;
+    const void *image; /* a load gives this or the path */
+    const char *path;
+    const Loaded *loaded;
+    const void *module; /* a look-up searches this for the name, and stores a handle in *found */
+    const char *name;
+    void *const *found;
+    const char *const *options; /* of a compiler */
+    int option_count;
+    HandleKind finds;
+    int ordinal;
+    bool has_ordinal;
+    bool has_shape;
+    bool makes_context; /* cudaFree(NULL) is how programs ask for one */
+    bool may_probe;
+} Details;
+
+typedef struct {
+    const Binding *binding;
+    const Function *function;
+    const void *caller;
+    bool outermost; /* not made from inside another wrapped call; that one is this_thread.outermost */
+    int result;
+    Details details;
+} Call;
+
+/* The runtime and the driver share their result codes; each library has its own. */
+static inline bool call_is_cudas(const Call *call) {
+    return call->function->api == API_RUNTIME || call->function->api == API_DRIVER;
+}
+
+/* Whether the runtime or driver may give this result because of the code that it was given. */
+bool result_is_about_gpu_code(int result);
+
+/* Each gives no finding for a failure that is not its kind. dispatch.c lists them in the order that they are asked. */
+typedef Verdict Diagnoser(Diagnosis *diagnosis, const Call *call);
+
+Diagnoser diagnose_kernel_fault;
+Diagnoser diagnose_fork;
+Diagnoser diagnose_no_context;
+Diagnoser diagnose_ordinal;
+Diagnoser diagnose_memory;
+Diagnoser diagnose_gpu_code;
+Diagnoser diagnose_launch;

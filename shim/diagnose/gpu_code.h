@@ -1,0 +1,9 @@
+/* The facts about one piece of GPU code, for the rules. */
+#pragma once
+
+#include "core/rules/gpu_code.h"
+#include "shim/cuda/source.h"
+#include "shim/diagnose/diagnosis.h"
+
+/* On the active GPU. They point into `source`. */
+GpuCodeFacts gpu_code_facts(Diagnosis *diagnosis, const Source *source);

@@ -1,0 +1,57 @@
+#include "shim/diagnose/unseen_loads.h"
+
+#include "core/rules/modules.h"
+#include "shim/cuda/driver.h"
+#include "shim/cuda/embedded.h"
+#include "shim/cuda/runtimes.h"
+#include "shim/diagnose/gpu_code.h"
+#include "shim/diagnose/slow_jit.h"
+#include "shim/report/report.h"
+
+#include <stdlib.h>
+
+void unseen_loads_announce_jit(Diagnosis *diagnosis) {
+    const char *loading = getenv("CUDA_MODULE_LOADING");
+    ObjectList objects = diagnosis_objects(diagnosis);
+    Platform platform = driver_platform(diagnosis->arena);
+    FOR_EACH (object, objects) {
+        const Runtime *runtime = unseen_runtime_of(objects, object);
+        if (!runtime || (!runtime->before_11_3 && loading && strcmp(loading, "LAZY") == 0)) {
+            continue;
+        }
+        Cover cover = embedded_cover(diagnosis->arena, object, &platform);
+        if (cover.compiled.count) {
+            slow_jit_before(diagnosis, &cover.compiled.items[0], cover.ptx_bytes);
+        }
+    }
+}
+
+static void warn_of(Diagnosis *diagnosis, const Object *object, const Platform *platform) {
+    Cover cover = embedded_cover(diagnosis->arena, object, platform);
+    if (!cover.uncovered.count) {
+        return;
+    }
+    GpuCodeFacts facts = gpu_code_facts(diagnosis, &cover.uncovered.items[0]);
+    facts.file_modules = cover.with_kernels;
+    facts.file_uncovered = cover.uncovered.count;
+    Finding *finding = rule_bad_module(diagnosis->arena, &facts);
+    finding = finding ? finding : rule_gpu_code(diagnosis->arena, &facts);
+    finding->severity = SEVERITY_WARNING;
+    finding_fact(finding, "unseen",
+                 "its static CUDA runtime hides failures, so cudawhy cannot tell if this code is used");
+    if (cover.uncovered.count == cover.with_kernels && !embedded_data_covers(diagnosis->arena, object, platform)) {
+        report_say(diagnosis, finding);
+    } else {
+        report_hold(diagnosis, finding, NULL);
+    }
+}
+
+void unseen_loads_warn(Diagnosis *diagnosis) {
+    ObjectList objects = diagnosis_objects(diagnosis);
+    Platform platform = driver_platform(diagnosis->arena);
+    FOR_EACH (object, objects) {
+        if (runtime_inside(object) && unseen_runtime_of(objects, object)) {
+            warn_of(diagnosis, object, &platform);
+        }
+    }
+}

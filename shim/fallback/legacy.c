@@ -1,0 +1,111 @@
+#include "shim/fallback/legacy.h"
+
+#include "shim/cuda/driver.h"
+#include "shim/cuda/embedded.h"
+#include "shim/cuda/runtimes.h"
+#include "shim/diagnose/unseen_loads.h"
+#include "shim/fallback/repointed.h"
+#include "shim/report/settings.h"
+#include "shim/report/tally.h"
+#include "shim/shim.h"
+
+#include <stdatomic.h>
+
+static atomic_bool files_are_waiting;
+static atomic_int settled_sm;
+static Tally prepared_files;
+
+typedef struct {
+    Diagnosis *diagnosis;
+    PlatformList platforms;
+    const Runtime *runtime;
+} Preparation;
+
+static bool stops_a_context(const Source *source, const Preparation *preparation) {
+    FOR_EACH (platform, preparation->platforms) {
+        if (source->module.stripped && source_fit(source, platform).kind == FIT_NONE) {
+            return runtime_fails_on_stripped(preparation->runtime);
+        }
+    }
+    return false;
+}
+
+static void prepare_file(const Object *object, void *context) {
+    const Preparation *preparation = context;
+    Arena *arena = preparation->diagnosis->arena;
+    SourceList sources = embedded_sources(arena, object);
+    FOR_EACH (source, sources) {
+        files_are_waiting = true;
+        if (settings.fallback == FALLBACK_OFF || repointed_refused_copy(source->address)) {
+            continue;
+        }
+        if (stops_a_context(source, preparation)) {
+            repointed_set_aside(object, source);
+        } else {
+            repointed_rescue(arena, object, source, preparation->platforms);
+        }
+    }
+}
+
+static void settle(Diagnosis *diagnosis) {
+    int sm = driver_platform(diagnosis->arena).gpu.sm;
+    bool were_waiting = atomic_exchange(&files_are_waiting, false);
+    if (atomic_exchange(&settled_sm, sm) != sm || were_waiting) {
+        unseen_loads_announce_jit(diagnosis);
+        repointed_try_copies(diagnosis);
+        unseen_loads_warn(diagnosis);
+    }
+}
+
+static bool is_new(const Object *object) {
+    uint64_t identity[] = {object->base, object->ever_removed};
+    uint64_t times = tally_add(&prepared_files, hash_add(0, identity, sizeof identity), 1);
+    return times == 0 || times == UINT64_MAX;
+}
+
+static void prepare(Diagnosis *diagnosis, void *unused) {
+    (void)unused;
+    ObjectList objects = diagnosis_objects(diagnosis);
+    Preparation preparation = {diagnosis, rescue_platforms(diagnosis->arena, driver_gpus()), NULL};
+    repointed_free_unloaded();
+    FOR_EACH (object, objects) {
+        preparation.runtime = preparation.platforms.count ? unseen_runtime_of(objects, object) : NULL;
+        if (preparation.runtime && is_new(object)) {
+            object_inspect(diagnosis->arena, object, prepare_file, &preparation);
+        }
+    }
+    if (files_are_waiting && driver_current_context()) {
+        settle(diagnosis);
+    }
+}
+
+void legacy_prepare(void) {
+    diagnosis_run(prepare, NULL);
+}
+
+void legacy_notice(void) {
+    /* Inside a wrapped call it is the driver that uses the loader, and it must not be entered again. */
+    if (runtimes_have_unseen_loads() && !this_thread.outermost) {
+        legacy_prepare();
+    }
+}
+
+static void pop_context(void *pushed) {
+    if (*(bool *)pushed) {
+        DRIVER(cuCtxPopCurrent, &(CUcontext){NULL});
+    }
+}
+
+static void settle_in(Diagnosis *diagnosis, void *context) {
+    bool *pushed = arena_defer(diagnosis->arena, sizeof *pushed, pop_context);
+    *pushed = context && DRIVER(cuCtxPushCurrent, context) == CUDA_SUCCESS;
+    if (driver_current_context()) {
+        settle(diagnosis);
+    }
+}
+
+void legacy_context_ready(CUcontext context) {
+    if (files_are_waiting || (context && settled_sm)) {
+        diagnosis_run(settle_in, context);
+    }
+}

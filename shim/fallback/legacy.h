@@ -1,0 +1,14 @@
+/* Runtimes up to 11.8 load every fatbin with the context, where no hook can see. For them the wrappers themselves are
+ * pointed at rescued copies beforehand, and put back if the driver refuses a copy. */
+#pragma once
+
+struct CUctx_st;
+
+/* Such a runtime has initialised the driver. */
+void legacy_prepare(void);
+
+/* Files were loaded, which such a runtime may yet be given. */
+void legacy_notice(void);
+
+/* A context was made; NULL means the current one, and does nothing unless files are waiting for it. */
+void legacy_context_ready(struct CUctx_st *context);

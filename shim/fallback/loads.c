@@ -1,0 +1,233 @@
+#include "shim/fallback/loads.h"
+
+#include "shim/cuda/driver.h"
+#include "shim/diagnose/slow_jit.h"
+#include "shim/fallback/legacy.h"
+#include "shim/fallback/repointed.h"
+#include "shim/process/clock.h"
+#include "shim/process/memory.h"
+
+#include <errno.h>
+
+/* Larger code is not unpacked just to learn its kernels' names. */
+enum {
+    LARGEST_TO_NAME = 16 << 20
+};
+
+/* Until then no look-up has anything to announce. */
+static atomic_bool some_library_is_compiled;
+
+static Source source_of(Arena *arena, const Load *load) {
+    return load->path ? source_in_file(arena, load->path) : source_in_memory(arena, load->image);
+}
+
+static Arena *keeper(Diagnosis *diagnosis, Loaded *loaded) {
+    loaded->arena.out_of_memory = diagnosis->arena->out_of_memory;
+    return &loaded->arena;
+}
+
+static void keep(Diagnosis *diagnosis, Loaded *loaded, const Source *source, bool may_fail_later) {
+    Arena *arena = keeper(diagnosis, loaded);
+    StringList kernels = {0};
+    loaded->kept = may_fail_later ? source_copy(arena, source) : source_outline(arena, source);
+    if (source->module.images.count && source->module.images.items[0].size <= LARGEST_TO_NAME) {
+        module_kernels(diagnosis->arena, &source->module, &kernels);
+    }
+    FOR_EACH (name, kernels) {
+        LIST_PUSH(arena, &loaded->kernels, text_copy(arena, *name));
+    }
+}
+
+static void foresee_jit(Diagnosis *diagnosis, Loaded *loaded, const Source *source, const Platform *platform) {
+    Source given = loaded->rescue.image ? source_in_memory(diagnosis->arena, loaded->rescue.image) : *source;
+    loaded->ptx_bytes = source_ptx_bytes(&given, platform);
+    slow_jit_before(diagnosis, source, loaded->ptx_bytes);
+}
+
+static void prepare(Diagnosis *diagnosis, void *context) {
+    Load *load = context;
+    Arena *arena = diagnosis->arena;
+    Loaded *loaded = load->loaded;
+    Source source = source_of(arena, load);
+    Platform platform = driver_platform(arena);
+    PlatformList platforms = load->is_library ? rescue_platforms(arena, driver_gpus()) : (PlatformList){0};
+    if (!loaded->address) {
+        bool may_fail_later = false;
+        FOR_EACH (each, platforms) {
+            may_fail_later |= source.module.damage || source_fit(&source, each).kind != FIT_NATIVE;
+        }
+        keep(diagnosis, loaded, &source, may_fail_later);
+    }
+    loaded->rescue = rescue_make(arena, keeper(diagnosis, loaded), &source, platforms);
+    foresee_jit(diagnosis, loaded, &source, &platform);
+    if (load->is_library && (loaded->ptx_bytes || loaded->rescue.image)) {
+        some_library_is_compiled = true;
+    }
+}
+
+Load load_begin(Load load) {
+    int saved_errno = errno;
+    Place place = load.path ? PLACE_ELSEWHERE : memory_place(load.image);
+    /* NVIDIA's libraries try code that may not fit, and choose by the outcome. It must stay as they expect. */
+    bool is_nvidias =
+        place == PLACE_NVIDIAS_FILE || (place == PLACE_ELSEWHERE && memory_place(load.caller) == PLACE_NVIDIAS_FILE);
+    if ((load.path || load.image) && (place != PLACE_ELSEWHERE || !is_nvidias)) {
+        load.loaded = loaded_new();
+    }
+    if (load.loaded) {
+        load.loaded->address = place == PLACE_ELSEWHERE ? NULL : load.image;
+    }
+    if (load.loaded && !is_nvidias) {
+        diagnosis_run(prepare, &load);
+    }
+    load.began = clock_milliseconds();
+    errno = saved_errno;
+    return load;
+}
+
+const void *load_copy(const Load *load) {
+    return load->loaded ? load->loaded->rescue.image : NULL;
+}
+
+void load_copy_refused(Load *load) {
+    if (load_copy(load)) {
+        load->loaded->rescue_refused = true;
+    }
+}
+
+typedef struct {
+    Load *load;
+    CUmodule module;
+} Attempt;
+
+static void try_copy(Diagnosis *diagnosis, void *context) {
+    Attempt *attempt = context;
+    Arena *arena = diagnosis->arena;
+    Loaded *loaded = attempt->load->loaded;
+    Source source = source_of(arena, attempt->load);
+    Platform platform = driver_platform(arena);
+    loaded->rescue = rescue_make(arena, keeper(diagnosis, loaded), &source, (PlatformList){&platform, 1, 1});
+    if (loaded->rescue.image) {
+        foresee_jit(diagnosis, loaded, &source, &platform);
+        loaded->rescue_refused = driver_try_load(arena, loaded->rescue.image, &attempt->module, NULL) != CUDA_SUCCESS;
+    }
+}
+
+bool load_module_copy(Load *load, int result, CUmodule *out) {
+    Attempt attempt = {load, NULL};
+    if (load->loaded && result_is_about_gpu_code(result) && memory_place(load->image) != PLACE_NVIDIAS_FILE) {
+        diagnosis_run(try_copy, &attempt);
+    }
+    if (attempt.module) {
+        *out = attempt.module;
+    }
+    return attempt.module;
+}
+
+static void announce(Diagnosis *diagnosis, Loaded *loaded, uint64_t milliseconds, bool in_use) {
+    int sm = driver_platform(diagnosis->arena).gpu.sm;
+    bool first_use = in_use && atomic_exchange(&loaded->used_on_sm, sm) != sm;
+    bool rescued = first_use && loaded->rescue.image && !loaded->rescue_refused;
+    if (!rescued && !(milliseconds && loaded->ptx_bytes)) {
+        return;
+    }
+    Source source = loaded_source(diagnosis->arena, loaded);
+    if (rescued) {
+        rescue_announce(diagnosis, &source, loaded->rescue.steps);
+    }
+    slow_jit_after(diagnosis, &source, loaded->ptx_bytes, milliseconds);
+}
+
+static void announce_load(Diagnosis *diagnosis, void *context) {
+    const Load *load = context;
+    announce(diagnosis, load->loaded, clock_milliseconds() - load->began, !load->is_library);
+}
+
+void load_succeeded(Load *load, const void *handle) {
+    int saved_errno = errno;
+    if (load->loaded) {
+        if (load->loaded->rescue.image || load->loaded->ptx_bytes) {
+            diagnosis_run(announce_load, load);
+        }
+        handles_add_loaded(handle, load->loaded);
+    }
+    errno = saved_errno;
+}
+
+void load_end(Load *load) {
+    loaded_release(load->loaded);
+}
+
+typedef struct {
+    const void *handle;
+    uint64_t milliseconds;
+} Use;
+
+static void announce_use(Diagnosis *diagnosis, void *context) {
+    const Use *use = context;
+    Loaded *loaded = handles_find(diagnosis->arena, use->handle).loaded;
+    if (loaded && (loaded->rescue.image || loaded->ptx_bytes)) {
+        announce(diagnosis, loaded, use->milliseconds, true);
+    }
+}
+
+void load_looked_up(Details details, uint64_t began) {
+    int saved_errno = errno;
+    if (details.finds) {
+        handles_add_found(*details.found, details.finds, details.module, details.name);
+    }
+    if (some_library_is_compiled) {
+        diagnosis_run(announce_use, &(Use){details.module, clock_milliseconds() - began});
+    }
+    legacy_context_ready(NULL);
+    errno = saved_errno;
+}
+
+typedef struct {
+    const void *handle;
+    int value;
+} Question;
+
+static void find_original_result(Diagnosis *diagnosis, void *context) {
+    Question *question = context;
+    const Loaded *loaded = handles_find(diagnosis->arena, question->handle).loaded;
+    if (!loaded || !loaded->rescue.image || loaded->rescue_refused) {
+        return;
+    }
+    Source source = loaded_source(diagnosis->arena, loaded);
+    Platform platform = driver_platform(diagnosis->arena);
+    FitKind fit = source_fit(&source, &platform).kind;
+    if (fit == FIT_PTX_TOO_NEW) {
+        question->value = CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    } else if (fit == FIT_NONE && source.module.format == MODULE_FATBIN) {
+        question->value = CUDA_ERROR_NO_BINARY_FOR_GPU;
+    }
+}
+
+int load_original_result(const Call *call) {
+    Question question = {call->details.module ? call->details.module : call->details.kernel, call->result};
+    if (call->result == CUDA_ERROR_INVALID_PTX && call->function->api == API_DRIVER && some_library_is_compiled) {
+        diagnosis_run(find_original_result, &question);
+    }
+    return question.value;
+}
+
+static void find_original_target(Diagnosis *diagnosis, void *context) {
+    Question *question = context;
+    Handle kernel = handles_find(diagnosis->arena, question->handle);
+    int target = 0;
+    if (kernel.loaded && !kernel.loaded->rescue_refused) {
+        target = kernel.loaded->rescue.original_target;
+    } else if (!kernel.loaded && kernel.name) {
+        target = repointed_original_target(kernel.name);
+    }
+    question->value = target > question->value ? target : question->value;
+}
+
+int load_original_target(const void *kernel, int reported) {
+    Question question = {kernel, reported};
+    if (rescue_has_retargeted()) {
+        diagnosis_run(find_original_target, &question);
+    }
+    return question.value;
+}

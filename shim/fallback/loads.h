@@ -1,0 +1,37 @@
+/* The life of GPU code whose load can be seen: remembering it, giving the driver a copy, and watching its JIT. */
+#pragma once
+
+#include "shim/cuda/handles.h"
+#include "shim/diagnose/failure.h"
+
+#include <cuda.h>
+
+/* One call that loads a module or a library. */
+typedef struct {
+    const void *image;
+    const char *path;
+    const void *caller;
+    bool is_library;
+    Loaded *loaded; /* from here on, set by load_begin. NULL if there is nothing to remember */
+    uint64_t began;
+} Load;
+
+Load load_begin(Load load);
+void load_succeeded(Load *load, const void *handle);
+void load_end(Load *load);
+
+/* The copy to load in the original's place, or NULL. */
+const void *load_copy(const Load *load);
+void load_copy_refused(Load *load);
+
+/* After the driver refused a module with `result`: makes a copy and loads it. */
+bool load_module_copy(Load *load, int result, CUmodule *out);
+
+/* A look-up in a module or library worked. */
+void load_looked_up(Details details, uint64_t began);
+
+/* Where the driver's compiler refused a copy, the result that the original would have had; else the call's own. */
+int load_original_result(const Call *call);
+
+/* The PTX target to report for this kernel, of which the driver says `reported`. */
+int load_original_target(const void *kernel, int reported);

@@ -1,0 +1,21 @@
+/* The wrappers that were changed in memory, for runtimes whose loads cannot be seen. */
+#pragma once
+
+#include "shim/fallback/rescue.h"
+
+/* These two change the source's wrapper, so call them while inspecting its object. The first does nothing to a source
+ * that needs no rescue, or has none. */
+void repointed_rescue(Arena *scratch, const Object *object, const Source *source, PlatformList platforms);
+void repointed_set_aside(const Object *object, const Source *source);
+
+/* Compiles each copy in the current context, which leaves it in the driver's cache, and announces it. A wrapper whose
+ * copy is refused is put back, so that the program fails as it would have. */
+void repointed_try_copies(Diagnosis *diagnosis);
+
+void repointed_free_unloaded(void);
+
+/* The copy that the driver refused for this wrapper, or NULL. */
+const void *repointed_refused_copy(const void *wrapper);
+
+/* The target that this kernel's PTX was made for, if it was retargeted; else 0. */
+int repointed_original_target(const char *kernel);

@@ -1,0 +1,94 @@
+#include "shim/fallback/rescue.h"
+
+#include "core/formats/fatbin.h"
+#include "core/rules/rewrite.h"
+#include "shim/cuda/driver.h"
+#include "shim/diagnose/gpu_code.h"
+#include "shim/report/report.h"
+#include "shim/report/settings.h"
+
+#include <stdatomic.h>
+
+static atomic_bool has_retargeted;
+
+bool rescue_has_retargeted(void) {
+    return has_retargeted;
+}
+
+/* NULL if the module needs no change, or none would help. */
+static const void *rewrite_module(Arena *scratch, Arena *keeper, const Module *module, PlatformList platforms,
+                                  Rescue *rescue) {
+    ImageList images = module->images;
+    unsigned steps = 0;
+    if (module->damage) {
+        return NULL;
+    }
+    FOR_EACH (platform, platforms) {
+        unsigned taken = rewrite_images(scratch, &images, platform, settings.fallback == FALLBACK_RETARGET);
+        const Image *original = taken & RESCUE_RETARGETED ? fit_retargetable(module->images, platform) : NULL;
+        if (original) {
+            rescue->original_target = original->arch.sm;
+            has_retargeted = true;
+        }
+        steps |= taken;
+    }
+    if (!steps) {
+        return NULL;
+    }
+    rescue->steps |= steps;
+    if (module->format == MODULE_FATBIN) {
+        return fatbin_write(keeper, images).data;
+    }
+    /* Bare PTX holds one image. The last is for the oldest GPU, and so runs on all. */
+    return text_of_bytes(keeper, images.items[images.count - 1].payload);
+}
+
+static const void *const *rewrite_parts(Arena *scratch, Arena *keeper, const Source *source, PlatformList platforms,
+                                        Rescue *rescue) {
+    const void **parts = (const void **)arena_alloc(keeper, (source->parts.count + 1) * sizeof *parts);
+    for (size_t i = 0; i < source->parts.count; i++) {
+        const void *copy = rewrite_module(scratch, keeper, &source->parts.items[i], platforms, rescue);
+        parts[i] = copy ? copy : source->wrapper.parts[i];
+    }
+    return parts;
+}
+
+PlatformList rescue_platforms(Arena *arena, GpuList gpus) {
+    PlatformList platforms = {0};
+    FOR_EACH (gpu, gpus) {
+        if (gpu->sm && (!platforms.count || platforms.items[platforms.count - 1].gpu.sm != gpu->sm)) {
+            LIST_PUSH(arena, &platforms, driver_platform_of(arena, *gpu));
+        }
+    }
+    return platforms;
+}
+
+Rescue rescue_make(Arena *scratch, Arena *keeper, const Source *source, PlatformList platforms) {
+    Rescue rescue = {0};
+    PlatformList refusing = {0};
+    FOR_EACH (platform, platforms) {
+        if (!fit_runs(source_fit(source, platform))) {
+            LIST_PUSH(scratch, &refusing, *platform);
+        }
+    }
+    if (settings.fallback == FALLBACK_OFF || !refusing.count) {
+        return rescue;
+    }
+    Wrapper wrapper = source->wrapper;
+    if (source->parts.count) {
+        wrapper.parts = rewrite_parts(scratch, keeper, source, refusing, &rescue);
+    } else {
+        wrapper.container = rewrite_module(scratch, keeper, &source->module, refusing, &rescue);
+    }
+    if (rescue.steps) {
+        rescue.image = wrapper.magic ? arena_copy(keeper, &wrapper, sizeof wrapper) : wrapper.container;
+    }
+    return rescue;
+}
+
+void rescue_announce(Diagnosis *diagnosis, const Source *source, unsigned steps) {
+    GpuCodeFacts facts = gpu_code_facts(diagnosis, source);
+    if (!fit_runs(fit_of(facts.module->images, &facts.platform))) {
+        report_say(diagnosis, rule_ptx_fallback(diagnosis->arena, &facts, steps));
+    }
+}

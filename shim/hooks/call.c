@@ -1,0 +1,50 @@
+#include "shim/hooks/call.h"
+
+#include "shim/diagnose/dispatch.h"
+#include "shim/fallback/loads.h"
+#include "shim/interpose/imports.h"
+#include "shim/process/memory.h"
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+static LaunchShape shape_of(dim3 grid, dim3 block, uint64_t shared) {
+    return (LaunchShape){{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared};
+}
+
+/* The driver's launch records start as the runtime's do, but for the width of the shared size. */
+static void read_launch_records(Details *details, Api api) {
+    cudaLaunchConfig_t config;
+    struct cudaKernelNodeParams node;
+    if (details->launch_config && memory_read(details->launch_config, &config, sizeof config)) {
+        uint64_t shared = api == API_DRIVER ? (uint32_t)config.dynamicSmemBytes : config.dynamicSmemBytes;
+        details->shape = shape_of(config.gridDim, config.blockDim, shared);
+        details->has_shape = true;
+    }
+    if (details->kernel_node && memory_read(details->kernel_node, &node, sizeof node)) {
+        details->kernel = node.func;
+        details->shape = shape_of(node.gridDim, node.blockDim, node.sharedMemBytes);
+        details->has_shape = true;
+    }
+}
+
+/* Neither is a failure: the runtime is shutting down, or the work is not done yet. */
+static bool is_routine(const Function *function, int result) {
+    return (function->api == API_RUNTIME || function->api == API_DRIVER) &&
+           (result == CUDA_ERROR_DEINITIALIZED || result == CUDA_ERROR_NOT_READY);
+}
+
+int call_leave_slowly(Entry entry, int result, const void *caller, const Details *details) {
+    const Binding *binding = entry.binding->lazy_slot ? imports_rebind(entry.binding) : entry.binding;
+    Call call = {binding, binding->function, caller, entry.outermost, result, *details};
+    if (result && !is_routine(call.function, result) && !this_thread.diagnosing) {
+        read_launch_records(&call.details, call.function->api);
+        call.result = load_original_result(&call);
+        dispatch_failure(&call);
+    }
+    if (entry.outermost) {
+        dispatch_end_of_call();
+        this_thread.outermost = NULL;
+    }
+    return call.result;
+}

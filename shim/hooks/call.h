@@ -1,0 +1,57 @@
+/* The frame of every hook: forward, return if it worked, otherwise describe the call and hand it on.
+ *
+ *     Entry entry = call_enter();
+ *     int result = REAL(entry, cuSomething)(arguments);
+ *     return CALL_LEAVE(entry, result, .size = size);
+ */
+#pragma once
+
+#include "shim/diagnose/failure.h"
+#include "shim/shim.h"
+
+typedef struct {
+    const Binding *binding;
+    bool outermost;
+} Entry;
+
+/* First in a hook: any other wrapped call overwrites what the thunk left. */
+static inline Entry call_enter(void) {
+    Entry entry = {this_thread.entered, !this_thread.outermost};
+    if (entry.outermost) {
+        this_thread.outermost = entry.binding;
+    }
+    return entry;
+}
+
+static inline void *call_target(Entry entry) {
+#ifdef __aarch64__
+    extern char call_lazy_stub[] __attribute__((visibility("hidden")));
+    if (entry.binding->lazy_slot) {
+        this_thread.entered = entry.binding;
+        return call_lazy_stub;
+    }
+#endif
+    return entry.binding->real;
+}
+
+#define REAL(entry, name) ((__typeof__(hook_##name) *)call_target(entry))
+
+/* True if the call is over, with nothing to look into. */
+static inline bool call_leave_quietly(Entry entry, int result) {
+    if (__builtin_expect(result || this_thread.inner_failed || entry.binding->lazy_slot, 0)) {
+        return false;
+    }
+    if (entry.outermost) {
+        this_thread.outermost = NULL;
+    }
+    return true;
+}
+
+/* Returns the result for the program. */
+int call_leave_slowly(Entry entry, int result, const void *caller, const Details *details);
+
+#define CALLER __builtin_return_address(0)
+
+/* The further arguments are fields of Details, evaluated only for a failure. */
+#define CALL_LEAVE(entry, result, ...)                                                                                 \
+    (call_leave_quietly(entry, result) ? 0 : call_leave_slowly(entry, result, CALLER, &(Details){__VA_ARGS__}))

@@ -1,0 +1,71 @@
+#include "shim/hooks/dlerror.h"
+
+#include "shim/interpose/next.h"
+#include "shim/shim.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+static __thread struct {
+    char *in_hand;
+    char *set_aside;
+    int set_aside_errno; /* reading an error also sets errno */
+    bool pending;
+} texts __attribute__((tls_model("initial-exec")));
+
+static pthread_key_t cleanup_key;
+
+static void free_texts(void *unused) {
+    (void)unused;
+    free(texts.in_hand);
+    free(texts.set_aside);
+    memset(&texts, 0, sizeof texts);
+}
+
+static void make_cleanup_key(void) {
+    pthread_key_create(&cleanup_key, free_texts);
+}
+
+/* NULL if there is no memory for the copy. */
+static char *keep(char **place, const char *text) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
+    pthread_once(&once, make_cleanup_key);
+    pthread_setspecific(cleanup_key, &texts);
+    free(*place);
+    *place = strdup(text);
+    errno = saved_errno;
+    return *place;
+}
+
+void dlerror_set_aside(void) {
+    errno = 0;
+    const char *text = next_functions()->dlerror();
+    if (text) {
+        texts.set_aside_errno = errno;
+        texts.pending = keep(&texts.set_aside, text);
+    }
+}
+
+void dlerror_discard_ours(void) {
+    next_functions()->dlerror();
+}
+
+void dlerror_superseded(void) {
+    texts.pending = texts.pending && this_thread.diagnosing;
+}
+
+EXPORTED char *dlerror(void) {
+    char *text = next_functions()->dlerror();
+    if (this_thread.diagnosing) {
+        return text;
+    }
+    if (!text && texts.pending) {
+        text = texts.set_aside;
+        errno = texts.set_aside_errno ? texts.set_aside_errno : errno;
+    }
+    texts.pending = false;
+    return text && keep(&texts.in_hand, text) ? texts.in_hand : text;
+}

@@ -1,0 +1,80 @@
+/* The driver's entry points, its start, and the making of contexts. */
+#include "shim/cuda/driver.h"
+#include "shim/cuda/runtimes.h"
+#include "shim/fallback/legacy.h"
+#include "shim/hooks/call.h"
+#include "shim/hooks/hooks.h"
+
+/* A later CUDA may give the name another signature. It has not if the address is the one for a version we know. */
+static bool signature_is_known(Entry entry, const char *name, const void *found, int version, cuuint64_t flags) {
+    void *known = NULL;
+    /* The first form of cuGetProcAddress ignores the last argument. */
+    return version <= NEWEST_KNOWN_CUDA ||
+           (REAL(entry, cuGetProcAddress_v2)(name, &known, NEWEST_KNOWN_CUDA, flags, NULL) == 0 && known == found);
+}
+
+/* The third door. Its own failures are routine: callers ask for functions newer than the driver. */
+static int hand_out(Entry entry, int result, const char *name, void **out, int version, cuuint64_t flags) {
+    if (result == 0 && name && out) {
+        runtimes_note_request(name, true);
+        const Function *function = function_of_version(name, version);
+        if (function && signature_is_known(entry, name, *out, version, flags)) {
+            *out = thunk_for((Binding){.function = function, .real = *out});
+        }
+    }
+    CALL_LEAVE(entry, 0);
+    return result;
+}
+
+int hook_cuGetProcAddress(const char *name, void **out, int version, cuuint64_t flags) {
+    Entry entry = call_enter();
+    return hand_out(entry, REAL(entry, cuGetProcAddress)(name, out, version, flags), name, out, version, flags);
+}
+
+int hook_cuGetProcAddress_v2(const char *name, void **out, int version, cuuint64_t flags, void *status) {
+    Entry entry = call_enter();
+    int result = REAL(entry, cuGetProcAddress_v2)(name, out, version, flags, status);
+    return hand_out(entry, result, name, out, version, flags);
+}
+
+int hook_cuInit(unsigned flags) {
+    Entry entry = call_enter();
+    int result = REAL(entry, cuInit)(flags);
+    if (result == 0) {
+        driver_note_initialised();
+    }
+    const Runtime *runtime = entry.binding->imported ? NULL : runtimes_note_init(CALLER);
+    if (result == 0 && runtime && runtime->loads_unseen) {
+        legacy_prepare();
+    }
+    return CALL_LEAVE(entry, result);
+}
+
+static int context_made(Entry entry, int result, const void *caller, const CUcontext *out, CUdevice device) {
+    driver_note_context(device, result == 0);
+    if (result == 0) {
+        legacy_context_ready(*out);
+    }
+    Details details = {.has_ordinal = true, .ordinal = device};
+    return call_leave_quietly(entry, result) ? 0 : call_leave_slowly(entry, result, caller, &details);
+}
+
+int hook_cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device) {
+    Entry entry = call_enter();
+    return context_made(entry, REAL(entry, cuDevicePrimaryCtxRetain)(out, device), CALLER, out, device);
+}
+
+int hook_cuCtxCreate_v2(CUcontext *out, unsigned flags, CUdevice device) {
+    Entry entry = call_enter();
+    return context_made(entry, REAL(entry, cuCtxCreate_v2)(out, flags, device), CALLER, out, device);
+}
+
+int hook_cuCtxCreate_v3(CUcontext *out, void *affinities, int count, unsigned flags, CUdevice device) {
+    Entry entry = call_enter();
+    return context_made(entry, REAL(entry, cuCtxCreate_v3)(out, affinities, count, flags, device), CALLER, out, device);
+}
+
+int hook_cuCtxCreate_v4(CUcontext *out, void *parameters, unsigned flags, CUdevice device) {
+    Entry entry = call_enter();
+    return context_made(entry, REAL(entry, cuCtxCreate_v4)(out, parameters, flags, device), CALLER, out, device);
+}

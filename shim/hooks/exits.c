@@ -1,0 +1,19 @@
+/* The ways out of a process that run no exit handler: cuDNN aborts, and forked workers call _exit. */
+#include "shim/interpose/next.h"
+#include "shim/report/report.h"
+#include "shim/shim.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+EXPORTED void abort(void) {
+    report_end(true);
+    next_functions()->abort();
+    __builtin_unreachable();
+}
+
+EXPORTED void _exit(int status) {
+    report_end(status != 0);
+    next_functions()->exit_now(status);
+    __builtin_unreachable();
+}

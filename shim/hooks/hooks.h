@@ -1,0 +1,47 @@
+/* A hook for each row of functions.def. Every API's result is an int. */
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <cudnn.h>
+
+typedef struct {
+    char bytes[128];
+} NcclUniqueId;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define HAND(api, name, since, role)
+#define WRAP(api, name, since, role, parameters, ...) int hook_##name parameters;
+#include "shim/interpose/functions.def"
+#undef WRAP
+#undef HAND
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* error_text.c */
+const char *hook_cudaGetErrorString(int result);
+const char *hook_cudaGetErrorName(int result);
+int hook_cuGetErrorString(int result, const char **out);
+int hook_cuGetErrorName(int result, const char **out);
+
+/* driver.c */
+int hook_cuGetProcAddress(const char *name, void **out, int version, cuuint64_t flags);
+int hook_cuGetProcAddress_v2(const char *name, void **out, int version, cuuint64_t flags, void *status);
+int hook_cuInit(unsigned flags);
+int hook_cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device);
+int hook_cuCtxCreate_v2(CUcontext *out, unsigned flags, CUdevice device);
+int hook_cuCtxCreate_v3(CUcontext *out, void *affinities, int count, unsigned flags, CUdevice device);
+int hook_cuCtxCreate_v4(CUcontext *out, void *parameters, unsigned flags, CUdevice device);
+
+/* modules.c */
+int hook_cuModuleLoad(CUmodule *out, const char *path);
+int hook_cuModuleLoadData(CUmodule *out, const void *image);
+int hook_cuModuleLoadFatBinary(CUmodule *out, const void *image);
+int hook_cuModuleLoadDataEx(CUmodule *out, const void *image, unsigned count, CUjit_option *options, void **values);
+int hook_cuLibraryLoadData(CUlibrary *out, const void *image, CUjit_option *jit_options, void **jit_values,
+                           unsigned jit_count, CUlibraryOption *options, void **values, unsigned count);
+int hook_cuLibraryLoadFromFile(CUlibrary *out, const char *path, CUjit_option *jit_options, void **jit_values,
+                               unsigned jit_count, CUlibraryOption *options, void **values, unsigned count);
+int hook_cuModuleUnload(CUmodule module);
+int hook_cuLibraryUnload(CUlibrary library);
+int hook_cuFuncGetAttribute(int *out, CUfunction_attribute attribute, CUfunction function);
+int hook_cuKernelGetAttribute(int *out, CUfunction_attribute attribute, CUkernel kernel, CUdevice device);

@@ -1,0 +1,77 @@
+#include "shim/hooks/loader.h"
+
+#include "shim/cuda/runtimes.h"
+#include "shim/fallback/legacy.h"
+#include "shim/hooks/dlerror.h"
+#include "shim/interpose/imports.h"
+#include "shim/interpose/next.h"
+#include "shim/shim.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+static atomic_uint opens;
+static __thread unsigned opens_noticed __attribute__((tls_model("initial-exec")));
+
+void loader_after_fork(void) {
+    opens_noticed = opens;
+}
+
+/* A dlopen ends in a jump, so what it loaded is noticed at the next call of the loader. */
+static void notice_new_objects(void) {
+    if (opens_noticed == opens || !shim_started() || this_thread.diagnosing) {
+        return;
+    }
+    int saved_errno = errno;
+    opens_noticed = opens;
+    if (imports_notice()) {
+        legacy_notice();
+    }
+    errno = saved_errno;
+}
+
+void *route_dlopen(const char *name, int flags, const void *caller) {
+    (void)name;
+    (void)flags;
+    (void)caller;
+    dlerror_superseded();
+    notice_new_objects();
+    opens++;
+    return (void *)next_functions()->dlopen;
+}
+
+/* The second door. A search from a handle is the same whoever asks, so this may be a call. */
+static void *find_and_wrap(void *handle, const char *name) {
+    shim_start();
+    void *real = next_functions()->dlsym(handle, name);
+    runtimes_note_request(name, false);
+    const Function *function = function_exported_as(name);
+    return function ? thunk_for((Binding){.function = function, .real = real}) : real;
+}
+
+void *route_dlsym(void *handle, const char *name, const void *caller) {
+    (void)caller;
+    dlerror_superseded();
+    /* Allocators and sanitizers come this way before the C library has started. */
+    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || this_thread.diagnosing) {
+        return (void *)next_functions()->dlsym;
+    }
+    notice_new_objects();
+    return name && name_may_be_cudas(name) ? (void *)find_and_wrap : (void *)next_functions()->dlsym;
+}
+
+/* Programs find their toolkit from the address of one of its functions. */
+static const void *behind_thunk(const void *address) {
+    const Binding *binding = thunk_binding(address);
+    return binding ? binding->real : address;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+EXPORTED int dladdr(const void *address, Dl_info *info) {
+    return next_functions()->dladdr(behind_thunk(address), info);
+}
+
+EXPORTED int dladdr1(const void *address, Dl_info *info, void **extra, int flags) {
+    return next_functions()->dladdr1(behind_thunk(address), info, extra, flags);
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

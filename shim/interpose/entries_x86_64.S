@@ -1,0 +1,52 @@
+/* The entry points that must end in a jump, so that their target sees the program as its caller. */
+#include "shim/interpose/thunks.h"
+
+    .text
+
+    .balign THUNK_SIZE
+    .globl thunk_code
+    .hidden thunk_code
+    .type thunk_code, @function
+thunk_code:
+    .cfi_startproc
+    .set index, 0
+    .rept THUNK_COUNT
+    .balign THUNK_SIZE
+    endbr64
+    lea thunk_bindings + index * BINDING_SIZE(%rip), %r11
+    jmp .Lenter_hook
+    .set index, index + 1
+    .endr
+.Lenter_hook:
+    mov this_thread@gottpoff(%rip), %r10
+    mov %r11, %fs:(%r10)
+    jmp *(%r11)
+    .cfi_endproc
+    .size thunk_code, . - thunk_code
+
+/* Asks `route(first, second, caller)` where to go, and goes there with the same two arguments. */
+.macro ROUTED name, route
+    .globl \name
+    .type \name, @function
+\name:
+    .cfi_startproc
+    endbr64
+    mov (%rsp), %rdx
+    sub $24, %rsp
+    .cfi_adjust_cfa_offset 24
+    mov %rdi, (%rsp)
+    mov %rsi, 8(%rsp)
+    call \route
+    mov (%rsp), %rdi
+    mov 8(%rsp), %rsi
+    add $24, %rsp
+    .cfi_adjust_cfa_offset -24
+    jmp *%rax
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+    ROUTED dlopen, route_dlopen
+    ROUTED dlsym, route_dlsym
+
+    .section .note.GNU-stack, "", @progbits

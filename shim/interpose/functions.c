@@ -1,0 +1,43 @@
+#include "shim/interpose/functions.h"
+
+#include "core/base/text.h"
+#include "shim/hooks/hooks.h"
+
+static const Function functions[] = {
+#define HAND(api, name, since, role) {#name, (void *)hook_##name, since, API_##api, ROLE_##role},
+#define WRAP(api, name, since, role, ...) {#name, (void *)hook_##name, since, API_##api, ROLE_##role},
+#include "shim/interpose/functions.def"
+#undef WRAP
+#undef HAND
+};
+
+const Function *function_exported_as(const char *name) {
+    if (!name_may_be_cudas(name)) {
+        return NULL;
+    }
+    bool per_thread = text_ends_with(name, "_ptsz") || text_ends_with(name, "_ptds");
+    size_t length = strlen(name) - (per_thread ? strlen("_ptsz") : 0);
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        if (strncmp(functions[i].name, name, length) == 0 && functions[i].name[length] == '\0') {
+            return &functions[i];
+        }
+    }
+    return NULL;
+}
+
+const Function *function_of_version(const char *name, int cuda_version) {
+    size_t length = strlen(name);
+    const Function *newest = NULL;
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        const Function *function = &functions[i];
+        if (function->api != API_DRIVER || function->since > cuda_version ||
+            strncmp(function->name, name, length) != 0) {
+            continue;
+        }
+        const char *rest = function->name + length;
+        if ((!*rest || text_starts_with(rest, "_v")) && (!newest || function->since > newest->since)) {
+            newest = function;
+        }
+    }
+    return newest;
+}

@@ -1,0 +1,17 @@
+/* The functions that our exports stand in front of: the C library's, or another preloaded library's. */
+#pragma once
+
+#include <dlfcn.h>
+
+typedef struct {
+    void *(*dlopen)(const char *name, int flags);
+    void *(*dlsym)(void *handle, const char *name);
+    char *(*dlerror)(void);
+    int (*dladdr)(const void *address, Dl_info *info);
+    int (*dladdr1)(const void *address, Dl_info *info, void **extra, int flags);
+    void (*abort)(void);
+    void (*exit_now)(int status);
+} NextFunctions;
+
+/* Safe before the C library has started, and from inside an allocator. */
+const NextFunctions *next_functions(void);

@@ -1,0 +1,46 @@
+#include "shim/interpose/thunks.h"
+
+#include <stdint.h>
+
+_Static_assert(sizeof(Binding) == BINDING_SIZE, "the assembly indexes bindings");
+
+extern char thunk_code[THUNK_COUNT][THUNK_SIZE];
+Binding thunk_bindings[THUNK_COUNT];
+
+static unsigned claimed;
+
+const Binding *thunk_binding(const void *address) {
+    uintptr_t offset = (uintptr_t)address - (uintptr_t)thunk_code;
+    return offset < sizeof thunk_code && offset % THUNK_SIZE == 0 ? &thunk_bindings[offset / THUNK_SIZE] : NULL;
+}
+
+static bool is_same(const Binding *binding, const Binding *wanted) {
+    return __atomic_load_n(&binding->hook, __ATOMIC_ACQUIRE) && binding->real == wanted->real &&
+           binding->function == wanted->function && binding->lazy_slot == wanted->lazy_slot &&
+           binding->imported == wanted->imported;
+}
+
+/* Without a lock, which could be held across a fork. A race costs one spare thunk. */
+void *thunk_for(Binding wanted) {
+    if (!wanted.real || thunk_binding(wanted.real)) {
+        return wanted.real;
+    }
+    unsigned index = __atomic_load_n(&claimed, __ATOMIC_RELAXED);
+    for (unsigned i = 0; i < index; i++) {
+        if (is_same(&thunk_bindings[i], &wanted)) {
+            return thunk_code[i];
+        }
+    }
+    do {
+        if (index == THUNK_COUNT) {
+            return wanted.real;
+        }
+    } while (!__atomic_compare_exchange_n(&claimed, &index, index + 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    Binding *binding = &thunk_bindings[index];
+    binding->real = wanted.real;
+    binding->lazy_slot = wanted.lazy_slot;
+    binding->function = wanted.function;
+    binding->imported = wanted.imported;
+    __atomic_store_n(&binding->hook, wanted.function->hook, __ATOMIC_RELEASE);
+    return thunk_code[index];
+}

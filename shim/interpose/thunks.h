@@ -1,0 +1,28 @@
+/* Thunks: one entry point for each pair of wrapped function and real address. They last for the whole process.
+ * A thunk puts its binding in this_thread.entered and jumps to the hook, so the hook sees the program as its caller. */
+#pragma once
+
+#define THUNK_COUNT 4096
+#define THUNK_SIZE 16
+#define BINDING_SIZE 40
+
+#ifndef __ASSEMBLER__
+
+#include "shim/interpose/functions.h"
+
+/* The assembly relies on the order of the first three fields. */
+typedef struct Binding {
+    void *hook;
+    void *real;
+    void **lazy_slot; /* set if `real` is only the loader's stub, whose first call fills this import slot */
+    const Function *function;
+    bool imported; /* handed out through an import slot, which no CUDA runtime uses to reach the driver */
+} Binding;
+
+/* `wanted.real` itself if the thunks have run out, or if it is a thunk already. */
+void *thunk_for(Binding wanted);
+
+/* NULL if the address is no thunk. */
+const Binding *thunk_binding(const void *address);
+
+#endif

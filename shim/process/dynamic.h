@@ -1,0 +1,32 @@
+/* The dynamic tables of a loaded object, read in place. Pointers lead into that object. */
+#pragma once
+
+#include "shim/process/objects.h"
+
+typedef struct {
+    const Elf64_Rela *entries;
+    size_t count;
+} Relocations;
+
+typedef struct {
+    const Elf64_Dyn *entries; /* NULL for an object without them */
+    const Elf64_Sym *symbols;
+    const char *names;
+    const char *soname; /* may be empty */
+    const uint32_t *gnu_hash;
+    size_t imports_end; /* undefined symbols come before this index */
+    size_t needed_count;
+    Relocations calls;
+    Relocations data; /* without the leading relative ones, of which a large library has millions */
+} Dynamic;
+
+Dynamic dynamic_of(const Object *object);
+
+/* A function that the object itself exports, or NULL. Unlike dlsym it takes no lock, keeps dlerror, and never gives
+ * a thunk. */
+void *object_function(const Object *object, const char *name);
+
+/* The first export of that name among the loaded objects whose file name starts with `file_prefix`, or NULL. */
+void *loaded_function(const char *file_prefix, const char *name);
+
+bool object_imports(const Object *object, const char *name);

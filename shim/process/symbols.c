@@ -1,0 +1,85 @@
+#include "shim/process/symbols.h"
+
+#include "core/base/file.h"
+#include "shim/process/dynamic.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+bool object_file(Arena *arena, const Object *object, ElfFile *elf) {
+    Bytes bytes;
+    if (!file_map(arena, object->path, &bytes) || !elf_open(bytes, elf)) {
+        return false;
+    }
+    /* An upgrade may have replaced the file since it was loaded. */
+    Bytes on_disk = bytes_slice(bytes, elf->header.e_phoff, object->segment_count * sizeof *object->segments);
+    return on_disk.data && memcmp(on_disk.data, object->segments, on_disk.size) == 0;
+}
+
+void symbols_name(Arena *arena, const Object *object, const void *const *addresses, const char **names, size_t count) {
+    Arena *mapping = arena_child(arena);
+    ElfFile elf;
+    if (!object_file(mapping, object, &elf)) {
+        return;
+    }
+    ElfSymbols symbols = elf_symbols(&elf, SHT_SYMTAB);
+    if (!symbols.count) {
+        symbols = elf_symbols(&elf, SHT_DYNSYM);
+    }
+    for (size_t i = 0; i < symbols.count; i++) {
+        Elf64_Sym symbol;
+        bytes_read(symbols.entries, i * sizeof symbol, &symbol, sizeof symbol);
+        for (size_t j = 0; j < count; j++) {
+            if ((uintptr_t)addresses[j] - object->base - symbol.st_value < symbol.st_size && !names[j] &&
+                ELF64_ST_TYPE(symbol.st_info) != STT_TLS) {
+                names[j] = text_copy(arena, elf_symbol(symbols, i).name);
+            }
+        }
+    }
+    arena_release(mapping);
+}
+
+const char *symbol_at(Arena *arena, const Object *object, const void *address) {
+    const char *name = NULL;
+    symbols_name(arena, object, &address, &name, 1);
+    return name;
+}
+
+static size_t stack_left(void) {
+    pthread_attr_t attributes;
+    void *lowest = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &lowest, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    size_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
+    return left < size ? left : 0;
+}
+
+/* libstdc++ demangles on the stack, in proportion to the name. */
+static bool stack_has_room_for(const char *name) {
+    enum {
+        BYTES_PER_LETTER = 160,
+        ALWAYS_FITS = 24 << 10,
+        SPARE = 16 << 10
+    };
+    size_t needed = strlen(name) * BYTES_PER_LETTER;
+    return needed <= ALWAYS_FITS || needed + SPARE <= stack_left();
+}
+
+static void free_string(void *string) {
+    free(*(char **)string);
+}
+
+const char *demangle(Arena *arena, const char *name) {
+    typedef char *Demangler(const char *name, char *buffer, size_t *size, int *status);
+    if (!text_starts_with(name, "_Z") || !stack_has_room_for(name)) {
+        return name;
+    }
+    Demangler *demangler = (Demangler *)loaded_function("", "__cxa_demangle");
+    char **readable = (char **)arena_defer(arena, sizeof(char *), free_string);
+    int status = 0;
+    *readable = demangler ? demangler(name, NULL, NULL, &status) : NULL;
+    return *readable ? *readable : name;
+}

@@ -1,0 +1,164 @@
+#include "shim/report/log.h"
+
+#include "core/base/escape.h"
+#include "shim/report/settings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+static struct stat first_stderr;
+
+void log_start(void) {
+    fstat(STDERR_FILENO, &first_stderr);
+}
+
+static bool same_file(const struct stat *left, const struct stat *right) {
+    return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
+}
+
+/* A program that closed descriptor 2 may since have opened its own data there. Another file than at the start is
+ * used only if it looks like a redirection: a terminal, a pipe, a log opened to append, a nameless capture file, or
+ * the same as standard output. */
+static bool stderr_is_for_messages(void) {
+    struct stat now;
+    struct stat output;
+    if (fstat(STDERR_FILENO, &now) != 0) {
+        return false;
+    }
+    if (same_file(&now, &first_stderr)) {
+        return true;
+    }
+    if (fcntl(STDERR_FILENO, F_GETFD) & FD_CLOEXEC) {
+        return false;
+    }
+    return isatty(STDERR_FILENO) || S_ISFIFO(now.st_mode) || (fcntl(STDERR_FILENO, F_GETFL) & O_APPEND) ||
+           (S_ISREG(now.st_mode) && now.st_nlink == 0) ||
+           (fstat(STDOUT_FILENO, &output) == 0 && same_file(&now, &output));
+}
+
+/* A broken pipe or a file size limit would otherwise kill the host. */
+static bool write_without_signals(int descriptor, const char *text) {
+    sigset_t blocked;
+    sigset_t before;
+    sigset_t pending;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    sigpending(&pending);
+    size_t left = strlen(text);
+    ssize_t written = 0;
+    while (left && (written = TEMP_FAILURE_RETRY(write(descriptor, text, left))) > 0) {
+        text += written;
+        left -= (size_t)written;
+    }
+    int error = errno;
+    int raised = error == EPIPE ? SIGPIPE : SIGXFSZ;
+    if (left && (error == EPIPE || error == EFBIG) && !sigismember(&pending, raised)) {
+        sigemptyset(&blocked);
+        sigaddset(&blocked, raised);
+        sigtimedwait(&blocked, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = error;
+    return left == 0;
+}
+
+static int open_log(void) {
+    char path[PATH_MAX];
+    struct utsname machine;
+    uname(&machine);
+    size_t length = 0;
+    for (const char *letter = settings.log; *letter && length < sizeof path; letter++) {
+        char *end = path + length;
+        size_t room = sizeof path - length;
+        if (letter[0] == '%' && (letter[1] == 'p' || letter[1] == 'h')) {
+            letter++;
+            length += (size_t)(*letter == 'p' ? snprintf(end, room, "%d", getpid())
+                                              : snprintf(end, room, "%s", machine.nodename));
+        } else {
+            path[length++] = *letter;
+        }
+    }
+    if (length >= sizeof path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    path[length] = '\0';
+    return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+}
+
+static bool write_to_file(const char *text) {
+    int descriptor = open_log();
+    if (descriptor < 0) {
+        return false;
+    }
+    bool written = write_without_signals(descriptor, text);
+    int error = errno;
+    close(descriptor);
+    errno = error;
+    return written;
+}
+
+static void say_why_the_log_failed(int error) {
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    char reason[128];
+    char line[256];
+    if (!atomic_flag_test_and_set(&said)) {
+        snprintf(line, sizeof line, "cudawhy: cannot write to CUDAWHY_LOG (%s), so findings come here\n",
+                 strerror_r(error, reason, sizeof reason));
+        write_without_signals(STDERR_FILENO, line);
+    }
+}
+
+void log_write(const char *text) {
+    int saved_errno = errno;
+    if (!settings.log || !write_to_file(text)) {
+        int error = errno;
+        if (stderr_is_for_messages()) {
+            if (settings.log) {
+                say_why_the_log_failed(error);
+            }
+            write_without_signals(STDERR_FILENO, text);
+        }
+    }
+    errno = saved_errno;
+}
+
+Origin log_origin(Arena *arena) {
+    enum {
+        TIME_SIZE = 32,
+        NANOSECONDS_PER_MILLISECOND = 1000000
+    };
+    struct utsname *machine = ARENA_NEW(arena, struct utsname);
+    uname(machine);
+    struct timespec now;
+    struct tm date;
+    char seconds[TIME_SIZE];
+    clock_gettime(CLOCK_REALTIME, &now);
+    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &date));
+    return (Origin){.pid = getpid(),
+                    .host = machine->nodename,
+                    .time = text_format(arena, "%s.%03ldZ", seconds, now.tv_nsec / NANOSECONDS_PER_MILLISECOND)};
+}
+
+const char *log_remark(Arena *arena, const char *kind, const char *message) {
+    if (!settings.json) {
+        return text_format(arena, "cudawhy: %s: %s\n", strcmp(kind, "debug") == 0 ? "debug" : "note",
+                           text_printable(arena, message));
+    }
+    Json json = {.text.arena = arena};
+    Origin origin = log_origin(arena);
+    json_begin_record(&json, kind);
+    json_put_string(&json, "message", message);
+    json_put_origin(&json, &origin);
+    return json_end_record(&json);
+}

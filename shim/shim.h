@@ -1,0 +1,24 @@
+/* The shim's start, and its state for each thread. */
+#pragma once
+
+#include <stdbool.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+typedef struct {
+    const struct Binding *entered;   /* written by the thunk, which relies on it coming first */
+    const struct Binding *outermost; /* the wrapped call that the program itself made, while it runs */
+    struct Diagnosis *parked;        /* of a call that failed inside the outermost one */
+    struct Activity *activity;
+    bool inner_failed;         /* some call inside the outermost one failed */
+    bool inner_failure_is_old; /* and that failure was diagnosed before */
+    bool diagnosing;           /* hooks only forward */
+    int last_failure;          /* the result that the program last got from a wrapped call that failed */
+} ThreadState;
+
+/* Initial-exec storage costs one load and never allocates. */
+extern __thread ThreadState this_thread __attribute__((tls_model("initial-exec")));
+
+/* Runs once: as our constructor, or earlier if another library's constructor reaches for CUDA. */
+void shim_start(void);
+bool shim_started(void);
