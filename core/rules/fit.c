@@ -66,10 +66,10 @@ Fit fit_of(ImageList images, const Platform *platform) {
     if (platform->jit_disabled) {
         return (Fit){FIT_JIT_DISABLED, ptx};
     }
-    if (!platform_reads_ptx(platform, ptx->version)) {
-        return (Fit){FIT_PTX_TOO_NEW, ptx};
+    if (!platform_unpacks(platform, ptx->compression)) {
+        return (Fit){FIT_COMPRESSION_TOO_NEW, ptx};
     }
-    return (Fit){platform_unpacks(platform, ptx->compression) ? FIT_JIT : FIT_COMPRESSION_TOO_NEW, ptx};
+    return (Fit){platform_reads_ptx(platform, ptx->version) ? FIT_JIT : FIT_PTX_TOO_NEW, ptx};
 }
 
 const Image *fit_retargetable(ImageList images, const Platform *platform) {

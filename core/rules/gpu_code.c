@@ -155,15 +155,22 @@ static Finding *ptx_too_new(Arena *arena, const GpuCodeFacts *facts, const Image
     return finding;
 }
 
-static Finding *compression_too_new(Arena *arena, const GpuCodeFacts *facts) {
+static Finding *compression_too_new(Arena *arena, const GpuCodeFacts *facts, const Image *image) {
     Finding *finding =
         finding_new(arena, CODE_DRIVER_TOO_OLD, SEVERITY_ERROR, "the driver is too old to unpack the GPU code of %s",
                     gpu_code_subject(arena, facts));
     gpu_code_describe(finding, facts);
     finding_fact(finding, "driver", "CUDA %s; the code is compressed with zstd, which needs CUDA %s",
                  version_text(arena, facts->platform.driver), version_text(arena, FIRST_CUDA_WITH_ZSTD));
-    fix_by_newer_driver(finding, toolkit_of(FIRST_CUDA_WITH_ZSTD), facts->platform.gpu);
-    finding_fix(finding, "rebuild it with nvcc --compress-mode=speed");
+    if (image->kind == IMAGE_PTX && !platform_reads_ptx(&facts->platform, image->version)) {
+        finding_fact(finding, "ptx", "version %s, which is too new for this driver as well",
+                     version_text(arena, image->version));
+        fix_by_newer_driver(finding, toolkit_reading_ptx(image->version), facts->platform.gpu);
+        fix_by_building_for_gpu(finding, facts);
+    } else {
+        fix_by_newer_driver(finding, toolkit_of(FIRST_CUDA_WITH_ZSTD), facts->platform.gpu);
+        finding_fix(finding, "rebuild it with nvcc --compress-mode=speed");
+    }
     offer_fallback(finding, facts, "unpacks the code for the driver");
     return finding;
 }
@@ -191,7 +198,7 @@ Finding *rule_gpu_code(Arena *arena, const GpuCodeFacts *facts) {
     case FIT_PTX_TOO_NEW:
         return ptx_too_new(arena, facts, fit.image);
     case FIT_COMPRESSION_TOO_NEW:
-        return compression_too_new(arena, facts);
+        return compression_too_new(arena, facts, fit.image);
     case FIT_JIT_DISABLED:
     case FIT_JIT_FORCED:
         return jit_forbidden(arena, facts, fit.kind);

@@ -94,7 +94,7 @@ Fit source_fit(const Source *source, const Platform *platform) {
 
 static uint64_t ptx_bytes_of(const Module *module, const Platform *platform) {
     Fit fit = fit_of(module->images, platform);
-    return fit.kind == FIT_JIT ? fit.image->size : 0;
+    return fit.kind == FIT_JIT && fit.image->size <= IMAGE_SIZE_LIMIT ? fit.image->size : 0;
 }
 
 uint64_t source_ptx_bytes(const Source *source, const Platform *platform) {

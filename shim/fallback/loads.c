@@ -199,6 +199,8 @@ static void find_original_result(Diagnosis *diagnosis, void *context) {
     FitKind fit = source_fit(&source, &platform).kind;
     if (fit == FIT_PTX_TOO_NEW) {
         question->value = CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    } else if (fit == FIT_COMPRESSION_TOO_NEW) {
+        question->value = CUDA_ERROR_INVALID_IMAGE;
     } else if (fit == FIT_NONE && source.module.format == MODULE_FATBIN) {
         question->value = CUDA_ERROR_NO_BINARY_FOR_GPU;
     }

@@ -76,7 +76,7 @@ def old_drivers():
     yield on([H100], "driver-without-its-jit-library", [saxpy("compute_75"), "saxpy"], 221,
              error("jit-unavailable", "/saxpy", "libnvidia-ptxjitcompiler"), no_jit_library=1)
     zstd = load(module("fatbin", "compute_75"))
-    yield on([H100], "old-driver-predates-zstd", zstd, FAILS, error("driver-too-old", "zstd", "550"), driver=12020)
+    yield on([H100], "old-driver-predates-zstd", zstd, FAILS, error("driver-too-old", "zstd", "9.0", "580"), driver=12020)
     yield on([H100], "old-driver-given-what-it-can-read", zstd, FAILS, warning("ptx-fallback", "/saxpy.fatbin"),
              driver=12020, fallback="auto", rescued=load(module("fatbin", "sm_90", "12.1")))
 
