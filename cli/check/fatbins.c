@@ -2,14 +2,13 @@
 
 #include "core/formats/cubin.h"
 #include "core/formats/fatbin.h"
+#include "core/formats/module.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
-/* Unpacking an image of every fatbin would take longer than all the rest. So, to tell those without kernels, only the
- * small ones are opened, and the others until one with the same targets has shown a kernel. */
 enum {
-    ALWAYS_OPENED = 4 << 10,
+    ALWAYS_OPENED = 8 << 10,
     LARGEST_OPENED = 4 << 20,
     LARGEST_PADDING = 256
 };
@@ -68,28 +67,55 @@ static uint64_t read_entries(const FatbinSearch *search, Entries *entries, uint6
     return offset;
 }
 
-static void open_first_image(const FatbinSearch *search, Entries *entries, Fatbin *fatbin) {
-    fatbin->has_kernels = entries->count > 0;
-    if (!entries->count ||
-        (fatbin->targets->kernels_seen && entries->images[0].size > ALWAYS_OPENED && !search->name_kernels)) {
-        return;
-    }
-    copy_first_entry(search->source, entries, fatbin->offset + FATBIN_HEADER_SIZE);
-    Image image = {0};
+/* What one search has learnt from the images that it opened. Small ones often repeat, byte for byte. */
+typedef struct {
+    bool toolkit_seen;
+    uint8_t small_payload[ALWAYS_OPENED];
+    size_t small_size;
+    Fatbin small;
+} Opened;
+
+/* Unpacking an image of every fatbin would take longer than all the rest. It shows the toolkit, which is wanted once,
+ * and whether there are kernels, which is in doubt for small images and until the same targets have shown one. */
+static bool is_worth_opening(const Opened *opened, const TargetSet *targets, uint64_t size) {
+    return size <= ALWAYS_OPENED || (!targets->kernels_seen && (size <= LARGEST_WITHOUT_KERNELS || !opened->toolkit_seen));
+}
+
+static void read_image(const FatbinSearch *search, Arena *scratch, Image image, Fatbin *fatbin) {
     StringList kernels = {0};
-    fatbin_read_entry(entries->first, &image);
-    image.payload = image_unpack(entries->scratch, &image);
+    image.payload = image_unpack(scratch, &image);
     image.compression = COMPRESSION_NONE;
     fatbin->toolkit = cubin_toolkit(image.payload);
-    fatbin->has_kernels = !image_kernels(entries->scratch, &image, &kernels) || kernels.count > 0;
-    fatbin->targets->kernels_seen |= fatbin->has_kernels;
+    fatbin->has_kernels =
+        !image_kernels(scratch, &image, &kernels) || kernels.count > 0 || image.size > LARGEST_WITHOUT_KERNELS;
     if (kernels.count && search->name_kernels) {
         fatbin->kernel = text_copy(search->arena, kernels.items[0]);
     }
 }
 
+static void open_first_image(const FatbinSearch *search, Opened *opened, Entries *entries, Fatbin *fatbin) {
+    Image image = {0};
+    copy_first_entry(search->source, entries, fatbin->offset + FATBIN_HEADER_SIZE);
+    fatbin_read_entry(entries->first, &image);
+    Bytes payload = image.payload;
+    if (payload.size && payload.size == opened->small_size &&
+        memcmp(payload.data, opened->small_payload, payload.size) == 0) {
+        fatbin->toolkit = opened->small.toolkit;
+        fatbin->has_kernels = opened->small.has_kernels;
+        fatbin->kernel = opened->small.kernel;
+        return;
+    }
+    read_image(search, entries->scratch, image, fatbin);
+    opened->toolkit_seen |= version_known(fatbin->toolkit);
+    if (payload.size && payload.size <= sizeof opened->small_payload) {
+        memcpy(opened->small_payload, payload.data, payload.size);
+        opened->small_size = payload.size;
+        opened->small = *fatbin;
+    }
+}
+
 /* Adds the fatbin at `*offset`, and moves that on. */
-static const char *add_fatbin(const FatbinSearch *search, uint64_t *offset, uint64_t end) {
+static const char *add_fatbin(const FatbinSearch *search, Opened *opened, uint64_t *offset, uint64_t end) {
     SCOPED_ARENA(scratch);
     Image images[MOST_IMAGES];
     Entries entries = {.images = images, .scratch = &scratch};
@@ -106,7 +132,11 @@ static const char *add_fatbin(const FatbinSearch *search, uint64_t *offset, uint
         if (!fatbin.targets) {
             return text_format(search->arena, "has more than %d sets of targets, which is the limit", MOST_TARGET_SETS);
         }
-        open_first_image(search, &entries, &fatbin);
+        fatbin.has_kernels = entries.count > 0;
+        if (entries.count && (search->name_kernels || is_worth_opening(opened, fatbin.targets, images[0].size))) {
+            open_first_image(search, opened, &entries, &fatbin);
+        }
+        fatbin.targets->kernels_seen |= fatbin.has_kernels;
     } else if (entries.count == MOST_IMAGES) {
         return text_format(search->arena, "has a fatbin of more than %d images, which is the limit", MOST_IMAGES);
     }
@@ -140,8 +170,9 @@ static uint64_t find_magic(const FatbinSearch *search, uint64_t offset, uint64_t
 
 const char *fatbins_search(const FatbinSearch *search, uint64_t start, uint64_t end) {
     const char *refusal = NULL;
+    Opened opened = {0};
     while (!refusal && (start = find_magic(search, start, end)) < end) {
-        refusal = add_fatbin(search, &start, end);
+        refusal = add_fatbin(search, &opened, &start, end);
     }
     return refusal;
 }

@@ -11,11 +11,6 @@ enum {
     TEXT_SAMPLE = 256
 };
 
-/* Code without kernels is a few kilobytes at most; anything much larger is not worth unpacking to make sure. */
-enum {
-    LARGEST_WITHOUT_KERNELS = 32 << 10
-};
-
 static bool looks_like_text(Bytes bytes) {
     for (size_t i = 0; i < bytes_at_most(bytes, TEXT_SAMPLE).size; i++) {
         if (bytes.data[i] < '\t') {

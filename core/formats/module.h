@@ -32,5 +32,10 @@ bool module_is_gpu_code(const Module *module);
 /* The mangled names of its kernels. False if no image can be read. */
 bool module_kernels(Arena *arena, const Module *module, StringList *kernels);
 
+/* Code without kernels is a few kilobytes at most; anything much larger is not worth unpacking to make sure. */
+enum {
+    LARGEST_WITHOUT_KERNELS = 32 << 10
+};
+
 /* False only for a module known to hold no kernel, such as the one that nvcc adds when it links. */
 bool module_may_have_kernels(Arena *arena, const Module *module);
