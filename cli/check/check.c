@@ -5,6 +5,7 @@
 
 #include <locale.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 int command_check(Arena *arena, int argc, char **argv) {
     Request request;
@@ -14,6 +15,8 @@ int command_check(Arena *arena, int argc, char **argv) {
     }
     /* libarchive gives only the names that the locale can spell. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* It also converts each entry's time, and without TZ glibc looks at /etc/localtime every time. */
+    setenv("TZ", "UTC0", true);
     Survey survey = survey_paths(arena, &request);
     if (request.json) {
         print_survey_as_json(&survey, &request);

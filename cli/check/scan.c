@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/formats/cubin.h"
 #include "core/formats/dynamic.h"
+#include "core/formats/fatbin.h"
 #include "core/formats/module.h"
 
 #include <fnmatch.h>
@@ -10,7 +11,8 @@
 /* Enough for the licence in front of a PTX file's first directive. */
 enum {
     HEAD_SIZE = 8 << 10,
-    MOST_UNREAD = 10000
+    MOST_UNREAD = 10000,
+    OLDEST_CLASS_VERSION = 45
 };
 
 #ifdef __aarch64__
@@ -63,16 +65,28 @@ void scan_keep(Scan *scan, const Item *item, const CodeFile *file) {
     }
 }
 
+/* The system that a file in a format other than ELF is for, or NULL. */
+static const char *foreign_system(Bytes head) {
+    uint32_t magic = __builtin_bswap32(bytes_u32(head, 0));
+    /* A Java class has the same magic number, and then a version above any count of processors. */
+    bool is_universal = magic == 0xCAFEBABE && __builtin_bswap32(bytes_u32(head, 4)) < OLDEST_CLASS_VERSION;
+    if (is_universal || magic == 0xCEFAEDFE || magic == 0xCFFAEDFE || magic == 0xFEEDFACE || magic == 0xFEEDFACF) {
+        return "macOS";
+    }
+    if (bytes_start_with(head, "MZ") && bytes_start_with(bytes_from(head, bytes_u32(head, 0x3C)), "PE")) {
+        return "Windows";
+    }
+    /* The third byte is the top of a count of sections. */
+    return magic >> 8 == 0x01DF00 || magic >> 8 == 0x01F700 || bytes_start_with(head, "<bigaf>\n") ? "AIX" : NULL;
+}
+
 /* What it is, if it is code for another processor or system; else NULL. */
 static const char *foreign_code(Arena *arena, Bytes head) {
-    static const uint32_t mach_o[] = {0xFEEDFACE, 0xFEEDFACF};
+    const char *system = foreign_system(head);
+    if (system) {
+        return text_format(arena, "is for %s, and only Linux files are read", system);
+    }
     Image cubin;
-    if (bytes_start_with(head, "MZ") && bytes_start_with(bytes_from(head, bytes_u32(head, 0x3C)), "PE")) {
-        return "is for Windows, and only Linux files are read";
-    }
-    if (bytes_u32(head, 0) == mach_o[0] || bytes_u32(head, 0) == mach_o[1]) {
-        return "is for macOS, and only Linux files are read";
-    }
     if (!elf_has_magic(head) || head.size < sizeof(Elf64_Ehdr) || cubin_read(head, &cubin)) {
         return NULL;
     }
@@ -95,7 +109,13 @@ static bool name_promises_code(const char *path) {
     return false;
 }
 
-/* Folders and archives are full of other files, and text under a library's name is a linker script or a link. */
+/* A quick test, since folders and archives are full of other files. */
+static bool may_be_code(Bytes head) {
+    return elf_has_magic(head) || bytes_start_with(head, FATBIN_MAGIC) ||
+           bytes_find(head, bytes_of_string(".version")).size;
+}
+
+/* Text under a library's name is a linker script or a link. */
 static const char *why_not_code(const Item *item, ModuleFormat format, Bytes head) {
     bool is_text = format == MODULE_TEXT || format == MODULE_EMPTY;
     if (bytes_start_with(head, "!<thin>\n")) {
@@ -123,6 +143,9 @@ static const char *scan_fatbin_file(const FatbinSearch *search) {
 }
 
 static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
+    if (!item->named && !may_be_code(head) && !name_promises_code(item->path)) {
+        return NULL;
+    }
     Arena *scratch = item->source->arena;
     Module module = module_read(scratch, head);
     if (!elf_has_magic(head) && !module_is_gpu_code(&module)) {

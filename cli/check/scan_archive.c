@@ -14,13 +14,16 @@ enum {
 
 enum {
     TAR_MAGIC_OFFSET = 257,
-    ZIP_END_RECORD_SIZE = 22
+    ZIP_END_RECORD_SIZE = 22,
+    ZIP_DIRECTORY_SIZE_OFFSET = 12,
+    LARGEST_ZIP_DIRECTORY = 8 << 20
 };
 
 typedef struct {
     Source *source;
     uint64_t position;
     struct archive *archive;
+    bool seeks;
     uint8_t *window; /* for the entries, one after another */
 } Reader;
 
@@ -34,10 +37,24 @@ static bool is_compressed(Bytes head) {
     return bytes_start_with(head, "BZh") && bytes_start_with(bytes_from(head, 4), "1AY&SY");
 }
 
+/* The record that closes a zip on disk, unless a comment follows it; else empty. */
+static Bytes zip_end_record(Source *source) {
+    if (source->archive || source->file_size < ZIP_END_RECORD_SIZE) {
+        return (Bytes){0};
+    }
+    Bytes end = source_peek(source, source->file_size - ZIP_END_RECORD_SIZE, ZIP_END_RECORD_SIZE);
+    return bytes_start_with(end, "PK\x05\x06") ? end : (Bytes){0};
+}
+
 /* Executable jars and Python zip applications start with a script. */
 static bool is_script_with_zip(Source *source, Bytes head) {
-    return !source->archive && bytes_start_with(head, "#!") && source->file_size > ZIP_END_RECORD_SIZE &&
-           bytes_start_with(source_peek(source, source->file_size - ZIP_END_RECORD_SIZE, 4), "PK\x05\x06");
+    return bytes_start_with(head, "#!") && zip_end_record(source).size;
+}
+
+/* libarchive would hold all of a zip's directory in memory. One this large is better read from the front. */
+static bool has_huge_directory(Source *source) {
+    return bytes_u32(zip_end_record(source), ZIP_DIRECTORY_SIZE_OFFSET) > LARGEST_ZIP_DIRECTORY &&
+           bytes_start_with(source_peek(source, 0, 2), "PK");
 }
 
 Packing packing_of(Source *source, Bytes head) {
@@ -117,7 +134,8 @@ static const char *open_reader(Arena *arena, Reader *reader, Packing packing) {
     support(reader->archive, packing);
     archive_read_set_callback_data(reader->archive, reader);
     archive_read_set_read_callback(reader->archive, read_block);
-    if (!reader->source->archive) {
+    reader->seeks = !reader->source->archive && !(packing == PACKING_ZIP && has_huge_directory(reader->source));
+    if (reader->seeks) {
         archive_read_set_seek_callback(reader->archive, seek);
         archive_read_set_skip_callback(reader->archive, skip);
     }
@@ -173,7 +191,7 @@ static bool scan_entry(Unpacking *unpacking, struct archive_entry *entry) {
     if (!is_only_entry && !archive_entry_size_is_set(entry) && !source.error) {
         source_size(&source);
     }
-    return !source.error || (unpacking->packing == PACKING_ZIP && !outer->source->archive);
+    return !source.error || (unpacking->packing == PACKING_ZIP && unpacking->reader->seeks);
 }
 
 static const char *scan_entries(Unpacking *unpacking) {

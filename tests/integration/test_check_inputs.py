@@ -82,6 +82,11 @@ def test_ptx_is_read_after_comments_and_with_windows_line_ends():
     assert cells(check_bytes(text.replace(b"\n", b"\r\n"))) == {"input": "jit fails"}
 
 
+def test_a_jar_with_a_huge_directory_is_read_to_its_end(library):
+    classes = {f"{'package/' * 500}{number}.class": b"" for number in range(2200)}
+    assert cells(check_bytes(zipped({**classes, "lib": library}))) == {"input!/lib": "native fails"}
+
+
 def test_a_static_library_is_judged_as_one_file():
     objects = [host_file("both_gpus_with_a_long_name.o", fatbin("sm_75 sm_80")), host_file("one.o", fatbin("sm_80"))]
     subprocess.run(["ar", "rcs", "libk.a", *objects, host_file("cpu.o")], check=True)
@@ -146,9 +151,12 @@ def test_an_image_is_judged_by_what_its_container_sees(layout):
 
 def test_other_platforms_in_a_jar_are_passed_over(library):
     windows = b"MZ".ljust(0x3C, b"\0") + struct.pack("<I", 0x40) + b"PE\0\0"
-    Path("k.jar").write_bytes(zipped({"arm/libk.so": for_aarch64(library), "k.dll": windows}))
+    Path("k.jar").write_bytes(zipped({"arm/libk.so": for_aarch64(library), "k.dll": windows,
+                                      "aix/libk.so": bytes.fromhex("01f70004") + bytes(60),
+                                      "mac/libk.so": bytes.fromhex("cafebabe00000002") + bytes(60),
+                                      "K.class": bytes.fromhex("cafebabe00000034") + bytes(60)}))
     result = check("--gpu", "80", "k.jar")
-    assert [record["kind"] for record in result.records] == ["no-gpu-code", "passed-over", "passed-over"]
+    assert [record["kind"] for record in result.records] == ["no-gpu-code"] + ["passed-over"] * 4
     assert (result.returncode, check("--gpu", "80", "--require", "full", "k.jar").returncode) == (0, 1)
 
 
