@@ -78,7 +78,8 @@ typedef struct {
 /* Unpacking an image of every fatbin would take longer than all the rest. It shows the toolkit, which is wanted once,
  * and whether there are kernels, which is in doubt for small images and until the same targets have shown one. */
 static bool is_worth_opening(const Opened *opened, const TargetSet *targets, uint64_t size) {
-    return size <= ALWAYS_OPENED || (!targets->kernels_seen && (size <= LARGEST_WITHOUT_KERNELS || !opened->toolkit_seen));
+    return size <= ALWAYS_OPENED ||
+           (!targets->kernels_seen && (size <= LARGEST_WITHOUT_KERNELS || !opened->toolkit_seen));
 }
 
 static void read_image(const FatbinSearch *search, Arena *scratch, Image image, Fatbin *fatbin) {

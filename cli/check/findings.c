@@ -91,6 +91,7 @@ FindingList survey_findings(Arena *arena, const Survey *survey, const Request *r
             LIST_PUSH(arena, &findings, rule_no_gpu_code(arena, *path));
         }
     }
+    add_library_findings(arena, &findings, survey, request);
     FindingList sorted = {0};
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
         FOR_EACH (finding, findings) {

@@ -7,3 +7,6 @@
 
 /* Errors first. */
 FindingList survey_findings(Arena *arena, const Survey *survey, const Request *request);
+
+/* Adds what keeps the files on this machine from getting their libraries. */
+void add_library_findings(Arena *arena, FindingList *findings, const Survey *survey, const Request *request);

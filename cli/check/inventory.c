@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <search.h>
+#include <stdlib.h>
 
 static bool same_images(ImageList left, ImageList right) {
     if (left.count != right.count) {
@@ -97,6 +98,16 @@ static void add_image_once(Arena *arena, ImageList *images, const Image *image) 
     LIST_PUSH(arena, images, *image);
 }
 
+static int compare_images(const void *left, const void *right) {
+    const Image *first = left;
+    const Image *second = right;
+    if (first->kind != second->kind) {
+        return (int)second->kind - (int)first->kind;
+    }
+    return first->arch.sm != second->arch.sm ? first->arch.sm - second->arch.sm
+                                             : first->arch.suffix - second->arch.suffix;
+}
+
 ImageList code_file_images(Arena *arena, const CodeFile *file) {
     static const size_t none[ROLE_COUNT];
     ImageList images = {0};
@@ -106,6 +117,9 @@ ImageList code_file_images(Arena *arena, const CodeFile *file) {
                 add_image_once(arena, &images, image);
             }
         }
+    }
+    if (images.count) {
+        qsort(images.items, images.count, sizeof(Image), compare_images);
     }
     return images;
 }

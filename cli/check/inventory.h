@@ -72,7 +72,7 @@ void code_file_count(CodeFile *file);
 /* Whether it has kernels from a device link, and has lost the relocatable code behind them. */
 bool code_file_is_stripped(const CodeFile *file);
 
-/* Each different image of the fatbins that count, once. */
+/* Each different image of the fatbins that count, once, in order. */
 ImageList code_file_images(Arena *arena, const CodeFile *file);
 
 /* Whether it is one of the toolkit's libraries, cuDNN, NCCL or the driver's. */

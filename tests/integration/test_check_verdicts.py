@@ -150,6 +150,30 @@ def test_without_a_gpu_it_lists_what_the_files_support_and_need(in_a_jar, tmp_pa
         "libraries: libcublas.so.12"], result
 
 
+def test_missing_libraries_are_an_error_only_for_a_named_file_on_this_machine(tmp_path):
+    cublas = compile_library("int stub;", tmp_path / "elsewhere/libcublas.so.99")
+    host_file("app/libk.so", fatbin("sm_80"), flags=["-Wl,--no-as-needed", cublas])
+    cublas.unlink()
+    for arguments, severity, status in [(["app/libk.so"], "error", 1), (["app"], "warning", 0),
+                                        (["--gpu", "80", "app/libk.so"], "warning", 0)]:
+        result = check(*arguments, env=NO_GPU)
+        assert [finding.severity for finding in result.findings] == [severity] and result.returncode == status, result
+        assert "libcublas.so.99" in result.findings[0].text
+
+
+def test_a_library_that_the_same_folder_holds_is_not_missing(tmp_path):
+    cublas = compile_library("int stub;", tmp_path / "venv/nvidia/libcublas.so.99")
+    host_file("venv/app/libk.so", fatbin("sm_80"), flags=["-Wl,--no-as-needed", cublas])
+    assert check("venv", env=NO_GPU).findings == []
+
+
+def test_a_python_extension_gets_the_libraries_that_its_framework_loads_from_wheels(tmp_path):
+    packages = tmp_path / "lib/python3.12/site-packages"
+    cublas = compile_library("int stub;", packages / "nvidia/cublas/lib/libcublas.so.99")
+    extension = host_file(packages / "attention.so", fatbin("sm_80"), flags=["-Wl,--no-as-needed", cublas])
+    assert check(extension, env=NO_GPU).findings == []
+
+
 def test_colour_is_for_terminals():
     write("k.fatbin", fatbin("sm_80"))
     assert "\033" not in cudawhy("check", "--gpu", "75", "k.fatbin").stdout

@@ -1,0 +1,83 @@
+/* Whether the files on this machine get their libraries. */
+#include "cli/check/findings.h"
+#include "core/base/file.h"
+#include "core/host/root.h"
+#include "core/rules/loading.h"
+
+#include <stdlib.h>
+
+/* A framework loads such a library by its path first, as PyTorch and CuPy do with those in their wheels. */
+static bool is_among(const Survey *survey, const char *soname) {
+    FOR_EACH (file, survey->files) {
+        if ((*file)->on_disk && (*file)->soname && strcmp((*file)->soname, soname) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_in_a_wheel_beside(Arena *arena, const CodeFile *file, const char *soname) {
+    const char *packages = python_packages_folder(arena, path_resolve(arena, file->path));
+    return packages && root_glob(arena, NULL, packages, text_format(arena, "nvidia/*/lib/%s", soname)).count;
+}
+
+/* Only a program is sure to get no help: a plug-in finds its host's libraries already loaded. */
+static bool is_left_to_the_host(Arena *arena, const Survey *survey, const CodeFile *file, const char *soname) {
+    return !soname_is_cuda(soname) || is_among(survey, soname) || is_in_a_wheel_beside(arena, file, soname);
+}
+
+typedef struct {
+    NeedList needs;
+    StringList missing;
+} Resolved;
+
+static Resolved resolve(Loader *loader, const Survey *survey, const CodeFile *file) {
+    Resolved resolved = {0};
+    NeedList needs = loader_start(loader, file->path);
+    FOR_EACH (need, needs) {
+        bool is_program = needs.items[0].found && needs.items[0].found->dynamic.interpreter;
+        bool is_excused = !need->found && !is_program && is_left_to_the_host(loader->arena, survey, file, need->name);
+        if (!is_excused) {
+            LIST_PUSH(loader->arena, &resolved.needs, *need);
+        }
+        if (!need->found && !is_excused && !is_driver_library(need->name)) {
+            LIST_PUSH(loader->arena, &resolved.missing, need->name);
+        }
+    }
+    return resolved;
+}
+
+static bool all_among(StringList names, StringList known) {
+    FOR_EACH (name, names) {
+        if (!strings_contain(known, *name)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void add_library_findings(Arena *arena, FindingList *findings, const Survey *survey, const Request *request) {
+    StringList reported = {0};
+    FOR_EACH (file, survey->files) {
+        if (!(*file)->on_disk || (*file)->kind != FILE_LOADABLE) {
+            continue;
+        }
+        /* A folder holds optional parts, and GPUs given by name are another machine's. */
+        bool decides = (*file)->named && !request->elsewhere;
+        SCOPED_ARENA(scratch);
+        Loader *loader = loader_new(&scratch, NULL, getenv("LD_LIBRARY_PATH"));
+        Resolved resolved = resolve(loader, survey, *file);
+        if (!resolved.needs.count || (!decides && all_among(resolved.missing, reported))) {
+            continue;
+        }
+        FOR_EACH (name, resolved.missing) {
+            strings_add_once(arena, &reported, text_copy(arena, *name));
+        }
+        LoadFacts facts = load_facts_gather(loader, resolved.needs, NULL);
+        FindingList own = rule_loading(arena, &facts);
+        FOR_EACH (finding, own) {
+            (*finding)->severity = decides ? (*finding)->severity : SEVERITY_WARNING;
+            LIST_PUSH(arena, findings, *finding);
+        }
+    }
+}
