@@ -7,13 +7,14 @@
 #include <stdlib.h>
 
 /* A framework loads such a library by its path first, as PyTorch and CuPy do with those in their wheels. */
-static bool is_among(const Survey *survey, const char *soname) {
+static StringList cuda_libraries_among(Arena *arena, const Survey *survey) {
+    StringList sonames = {0};
     FOR_EACH (file, survey->files) {
-        if ((*file)->on_disk && (*file)->soname && strcmp((*file)->soname, soname) == 0) {
-            return true;
+        if ((*file)->on_disk && (*file)->soname && soname_is_cuda((*file)->soname)) {
+            strings_add_once(arena, &sonames, (*file)->soname);
         }
     }
-    return false;
+    return sonames;
 }
 
 static bool is_in_a_wheel_beside(Arena *arena, const CodeFile *file, const char *soname) {
@@ -22,8 +23,8 @@ static bool is_in_a_wheel_beside(Arena *arena, const CodeFile *file, const char 
 }
 
 /* Only a program is sure to get no help: a plug-in finds its host's libraries already loaded. */
-static bool is_left_to_the_host(Arena *arena, const Survey *survey, const CodeFile *file, const char *soname) {
-    return !soname_is_cuda(soname) || is_among(survey, soname) || is_in_a_wheel_beside(arena, file, soname);
+static bool is_left_to_the_host(Arena *arena, StringList present, const CodeFile *file, const char *soname) {
+    return !soname_is_cuda(soname) || strings_contain(present, soname) || is_in_a_wheel_beside(arena, file, soname);
 }
 
 typedef struct {
@@ -31,12 +32,12 @@ typedef struct {
     StringList missing;
 } Resolved;
 
-static Resolved resolve(Loader *loader, const Survey *survey, const CodeFile *file) {
+static Resolved resolve(Loader *loader, StringList present, const CodeFile *file) {
     Resolved resolved = {0};
     NeedList needs = loader_start(loader, file->path);
     FOR_EACH (need, needs) {
         bool is_program = needs.items[0].found && needs.items[0].found->dynamic.interpreter;
-        bool is_excused = !need->found && !is_program && is_left_to_the_host(loader->arena, survey, file, need->name);
+        bool is_excused = !need->found && !is_program && is_left_to_the_host(loader->arena, present, file, need->name);
         if (!is_excused) {
             LIST_PUSH(loader->arena, &resolved.needs, *need);
         }
@@ -56,17 +57,28 @@ static bool all_among(StringList names, StringList known) {
     return true;
 }
 
+static bool needs_unreported_cuda(const CodeFile *file, StringList reported) {
+    FOR_EACH (soname, file->needed) {
+        if (soname_is_cuda(*soname) && !strings_contain(reported, *soname)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void add_library_findings(Arena *arena, FindingList *findings, const Survey *survey, const Request *request) {
     StringList reported = {0};
+    StringList present = cuda_libraries_among(arena, survey);
     FOR_EACH (file, survey->files) {
-        if (!(*file)->on_disk || (*file)->kind != FILE_LOADABLE) {
-            continue;
-        }
         /* A folder holds optional parts, and GPUs given by name are another machine's. */
         bool decides = (*file)->named && !request->elsewhere;
+        if (!(*file)->on_disk || (*file)->kind != FILE_LOADABLE ||
+            !(decides || needs_unreported_cuda(*file, reported))) {
+            continue;
+        }
         SCOPED_ARENA(scratch);
         Loader *loader = loader_new(&scratch, NULL, getenv("LD_LIBRARY_PATH"));
-        Resolved resolved = resolve(loader, survey, *file);
+        Resolved resolved = resolve(loader, present, *file);
         if (!resolved.needs.count || (!decides && all_among(resolved.missing, reported))) {
             continue;
         }
