@@ -74,12 +74,14 @@ static bool is_on_disk(const Host *host, const char *kernel) {
     return list && (strstr(list, "/nvidia.ko") || strstr(list, "/nvidia-current"));
 }
 
-KernelModule kernel_module_read(const Host *host, Platform platform) {
+KernelModule kernel_module_read(const Host *host, HostPlatform platform) {
     Arena *arena = host->arena;
     const char *banner = labelled_value(arena, host_text(host, "/proc/driver/nvidia/version"), "NVRM version:");
-    KernelModule module = {.version =
-                               first_version_in(arena, banner ? banner : host_text(host, "/sys/module/nvidia/version")),
-                           .open_flavour = banner && strstr(banner, "Open Kernel")};
+    const char *version = banner ? banner : host_text(host, "/sys/module/nvidia/version");
+    KernelModule module = {.version = first_version_in(arena, version)};
+    if (banner) {
+        module.flavour = strstr(banner, "Open Kernel") ? "open" : "proprietary";
+    }
     StringList folders = root_glob(arena, host->root, "/proc/driver/nvidia/gpus", "*");
     FOR_EACH (folder, folders) {
         LIST_PUSH(arena, &module.gpus, read_module_gpu(host, *folder));

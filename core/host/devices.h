@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     const char *version; /* NULL unless the module is loaded */
-    bool open_flavour;
+    const char *flavour; /* "open", "proprietary" or NULL */
     LIST_OF(ModuleGpu) gpus;
     bool on_disk; /* these two are read only if it is not loaded */
     bool secure_boot;
@@ -51,7 +51,7 @@ typedef struct {
 } DeviceNodes;
 
 Bus bus_read(const Host *host);
-KernelModule kernel_module_read(const Host *host, Platform platform);
+KernelModule kernel_module_read(const Host *host, HostPlatform platform);
 DeviceNodes device_nodes_read(const Host *host);
 
 /* The GPUs whose nodes this process may open, which are those that CUDA_VISIBLE_DEVICES counts. */

@@ -84,10 +84,10 @@ static const char *release_field(const Host *host, const char *label) {
     return value ? text_join(host->arena, text_split(host->arena, value, "\""), "") : NULL;
 }
 
-Platform platform_detect(const Host *host) {
+HostPlatform platform_detect(const Host *host) {
     const char *kernel = host_text(host, "/proc/sys/kernel/osrelease");
     const char *distribution = release_field(host, "ID=");
-    return (Platform){
+    return (HostPlatform){
         .container = container_of(host),
         .slurm = host_variable(host, "SLURM_JOB_ID") != NULL,
         .wsl = has(host, "/dev/dxg") || (kernel && (strcasestr(kernel, "microsoft") || strstr(kernel, "WSL"))),
@@ -98,7 +98,7 @@ Platform platform_detect(const Host *host) {
     };
 }
 
-const char *platform_text(Arena *arena, Platform platform) {
+const char *platform_text(Arena *arena, HostPlatform platform) {
     static const char *const containers[] = {"no container",   "Docker container",    "Podman container",
                                              "Kubernetes pod", "Apptainer container", "container"};
     return text_format(arena, "%s%s%s%s", containers[platform.container], platform.slurm ? ", Slurm job" : "",

@@ -26,7 +26,7 @@ typedef struct {
     const char *kernel;       /* its release; NULL if /proc does not show it */
     const char *system;       /* "Ubuntu 24.04.1 LTS", or NULL */
     const char *distribution; /* "ubuntu", or "" */
-} Platform;
+} HostPlatform;
 
 Host host_of_this_process(Arena *arena);
 
@@ -42,7 +42,7 @@ const char *host_text(const Host *host, const char *path);
 /* What follows `label` on the line of `text` that starts with it, trimmed. NULL if there is none, or no text. */
 const char *labelled_value(Arena *arena, const char *text, const char *label);
 
-Platform platform_detect(const Host *host);
+HostPlatform platform_detect(const Host *host);
 
 /* "Docker container, WSL", "no container". */
-const char *platform_text(Arena *arena, Platform platform);
+const char *platform_text(Arena *arena, HostPlatform platform);

@@ -44,6 +44,7 @@
     X(GPU_BUSY, "gpu-busy")                                                                                            \
     X(FABRIC_NOT_READY, "fabric-not-ready")                                                                            \
     X(SANDBOX, "sandbox")                                                                                              \
+    X(DRIVER_UNRESPONSIVE, "driver-unresponsive")                                                                      \
     X(BAD_SETTING, "bad-setting")
 
 typedef enum {

@@ -1,0 +1,205 @@
+#include "core/rules/driver/advice.h"
+
+#include "core/base/file.h"
+#include "core/rules/library_versions.h"
+
+static const struct {
+    unsigned first;
+    unsigned last;
+    int sm;
+} pci_ids[] = {
+    {0x0fc0, 0x103f, 35}, {0x1180, 0x11ff, 30}, {0x1280, 0x12bf, 35},  {0x1340, 0x143f, 52},  {0x15f0, 0x15ff, 60},
+    {0x1600, 0x167f, 52}, {0x1725, 0x172f, 60}, {0x1740, 0x17ff, 52},  {0x1b00, 0x1d7f, 61},  {0x1d80, 0x1dff, 70},
+    {0x1e00, 0x1fff, 75}, {0x2080, 0x20ff, 80}, {0x2180, 0x21ff, 75},  {0x2200, 0x227f, 86},  {0x2300, 0x237f, 90},
+    {0x2400, 0x25ff, 86}, {0x2680, 0x28ff, 89}, {0x2900, 0x29ff, 100}, {0x2b80, 0x2dff, 120}, {0x2f00, 0x2f7f, 120},
+};
+
+/* A typical compute capability of the generation; NULL if that is unknown. */
+static const Capability *capability_of_pci_id(unsigned id) {
+    for (size_t i = 0; i < COUNT_OF(pci_ids); i++) {
+        if (id >= pci_ids[i].first && id <= pci_ids[i].last) {
+            return capability_of(pci_ids[i].sm);
+        }
+    }
+    return NULL;
+}
+
+static const Capability *older(const Capability *left, const Capability *right) {
+    return !left || (right && right->sm < left->sm) ? right : left;
+}
+
+const Capability *oldest_gpu(const DriverFacts *facts) {
+    const Capability *oldest = NULL;
+    FOR_EACH (device, facts->trial.devices) {
+        oldest = older(oldest, capability_of(device->gpu.sm));
+    }
+    if (facts->trial.devices.count == 0) {
+        FOR_EACH (gpu, facts->bus.gpus) {
+            oldest = older(oldest, capability_of_pci_id(gpu->id));
+        }
+    }
+    return oldest;
+}
+
+const char *on_the_host(const DriverFacts *facts) {
+    return facts->platform.container ? "on the host, " : "";
+}
+
+const Libcuda *better_libcuda(const DriverFacts *facts) {
+    const char *module = facts->module.version;
+    FOR_EACH (copy, facts->libcuda.others) {
+        bool fits = module && copy->version ? strcmp(copy->version, module) == 0 : !copy->is_compat;
+        if (fits && !copy->is_stub && !(facts->platform.wsl && copy->version)) {
+            return copy;
+        }
+    }
+    return NULL;
+}
+
+static bool is_preloaded(const DriverFacts *facts) {
+    return facts->preload && strstr(facts->preload, facts->libcuda.used.path);
+}
+
+void describe_libcuda(Finding *finding, const DriverFacts *facts) {
+    const Libcuda *used = &facts->libcuda.used;
+    if (!used->path) {
+        return;
+    }
+    finding_fact(finding, "file", "%s", used->path);
+    if (is_preloaded(facts)) {
+        finding_fact(finding, "through", "LD_PRELOAD");
+    } else if (facts->libcuda.place.step > FOUND_LOADED) {
+        finding_fact(finding, "through", "%s", search_step_text(finding->arena, facts->libcuda.place));
+    }
+}
+
+const char *bus_gpu_text(Arena *arena, const BusGpu *gpu) {
+    const Capability *capability = capability_of_pci_id(gpu->id);
+    return text_format(arena, "%s GPU 10de:%04x at %s, held by %s", capability ? capability->generation : "NVIDIA",
+                       gpu->id, gpu->address, gpu->holder ? gpu->holder : "no module");
+}
+
+/* Which releases and which flavour of the module support the machine's GPUs. */
+static const char *driver_limits(Arena *arena, const DriverFacts *facts) {
+    const Capability *oldest = oldest_gpu(facts);
+    if (oldest && oldest->last_driver_branch) {
+        return text_format(arena, ", with the proprietary module and no later than branch %d, the last for %s",
+                           oldest->last_driver_branch, oldest->generation);
+    }
+    FOR_EACH (gpu, facts->bus.gpus) {
+        const Capability *capability = capability_of_pci_id(gpu->id);
+        if (capability && capability->sm >= 100) {
+            return text_format(arena, ", with the open module, which %s needs", capability->generation);
+        }
+    }
+    return "";
+}
+
+const char *driver_advice(Arena *arena, const DriverFacts *facts, const char *least) {
+    HostPlatform platform = facts->platform;
+    const char *step =
+        least ? text_format(arena, "upgrade the NVIDIA driver to %s or later", least) : "install the NVIDIA driver";
+    if (platform.wsl) {
+        return text_format(arena, "in Windows, %s, then run wsl --shutdown; Linux needs no driver of its own", step);
+    }
+    if (platform.jetson) {
+        return text_format(arena, "%s%s JetPack, which holds a Jetson's driver", on_the_host(facts),
+                           least ? "move to a later" : "install");
+    }
+    const char *limits = driver_limits(arena, facts);
+    if (platform.slurm) {
+        return text_format(arena, "have the cluster's administrators %s%s", step, limits);
+    }
+    if (!least && !*limits && !platform.container && strcmp(platform.distribution, "ubuntu") == 0) {
+        return "install the NVIDIA driver with sudo ubuntu-drivers install; then reboot";
+    }
+    return text_format(arena, "%s%s%s; then reboot", on_the_host(facts), step, limits);
+}
+
+void advise_driver(Finding *finding, const DriverFacts *facts, const char *least) {
+    finding_fix(finding, "%s", driver_advice(finding->arena, facts, least));
+}
+
+const char *gpu_request(const DriverFacts *facts) {
+    static const char *const requests[] = {
+        [CONTAINER_DOCKER] = "start the container with a GPU: docker run --gpus all",
+        [CONTAINER_PODMAN] = "start the container with a GPU: podman run --device nvidia.com/gpu=all",
+        [CONTAINER_KUBERNETES] = "ask for a GPU in the container's resources: limits: {nvidia.com/gpu: 1}",
+        [CONTAINER_APPTAINER] = "start the container with the host's driver: apptainer exec --nv",
+        [CONTAINER_OTHER] = "start the container with its runtime's option for NVIDIA GPUs",
+    };
+    return requests[facts->platform.container];
+}
+
+void advise_asking_for_gpu(Finding *finding, const DriverFacts *facts) {
+    if (facts->platform.container) {
+        finding_fix(finding, "%s", gpu_request(facts));
+    }
+}
+
+void advise_reaching(Finding *finding, const Libcuda *copy) {
+    Arena *arena = finding->arena;
+    if (copy->lacks_soname) {
+        finding_fix(finding, "as root, make the link called " LIBCUDA ": ldconfig %s",
+                    text_shell_quote(arena, copy->folder));
+        finding_fix(finding, "or load it by its full name: export LD_PRELOAD=%s${LD_PRELOAD:+:$LD_PRELOAD}",
+                    text_shell_quote(arena, copy->path));
+    } else {
+        StringList folders = {0};
+        LIST_PUSH(arena, &folders, copy->folder);
+        finding_fix(finding, "put the driver's folder on the path: %s", library_path_command(arena, folders));
+    }
+}
+
+static const char *library_path_without(Arena *arena, const char *library_path, const char *folder) {
+    StringList folders = text_split(arena, library_path, ":;");
+    StringList kept = {0};
+    FOR_EACH (each, folders) {
+        if (strcmp(*each, folder) != 0) {
+            LIST_PUSH(arena, &kept, *each);
+        }
+    }
+    return kept.count
+               ? text_format(arena, "export LD_LIBRARY_PATH=%s", text_shell_quote(arena, text_join(arena, kept, ":")))
+               : "unset LD_LIBRARY_PATH";
+}
+
+void advise_other_libcuda(Finding *finding, const DriverFacts *facts, const Libcuda *better) {
+    Arena *arena = finding->arena;
+    const Libcuda *used = &facts->libcuda.used;
+    SearchPlace place = facts->libcuda.place;
+    /* Any other folder may hold libraries that the program needs. */
+    bool folder_is_its_own = strstr(used->folder, "stub") || strstr(used->folder, "compat");
+    bool by_run_path = place.step == FOUND_BY_RPATH || place.step == FOUND_BY_RUNPATH;
+    if (is_preloaded(facts)) {
+        finding_fix(finding, "take %s out of LD_PRELOAD", used->path);
+        return;
+    }
+    if (better && !better->on_path && place.step >= FOUND_BY_LIBRARY_PATH) {
+        advise_reaching(finding, better);
+        return;
+    }
+    if (folder_is_its_own && place.step == FOUND_BY_LIBRARY_PATH) {
+        finding_fix(finding, "take that folder off the path: %s",
+                    library_path_without(arena, facts->libcuda.library_path, place.folder));
+        return;
+    }
+    if (better) {
+        finding_fix(finding, "load the right one first: export LD_PRELOAD=%s${LD_PRELOAD:+:$LD_PRELOAD}",
+                    text_shell_quote(arena, better->path));
+    }
+    const char *lead = better ? "for good, " : "";
+    if (folder_is_its_own && by_run_path) {
+        finding_fix(finding, "%slink %s again without %s in its run path", lead, path_name(place.owner->path),
+                    used->folder);
+    } else if (folder_is_its_own && place.step == FOUND_IN_CACHE) {
+        finding_fix(finding, "%stake %s out of the files in /etc/ld.so.conf.d, and run ldconfig as root", lead,
+                    used->folder);
+    } else if (used->is_stub && !used->lacks_soname) {
+        finding_fix(finding, "%sremove that name, which linking does not need: rm %s", lead,
+                    text_shell_quote(arena, used->path));
+    } else {
+        finding_fix(finding, "%sremove %s from the %s", lead, used->real_path,
+                    facts->platform.container ? "image" : "machine, with the package that it came in");
+    }
+}

@@ -1,0 +1,28 @@
+/* Facts and fixes that several of the driver's rules give, fitted to the machine. */
+#pragma once
+
+#include "core/rules/driver.h"
+
+/* The oldest generation among the machine's GPUs; NULL if none is known. */
+const Capability *oldest_gpu(const DriverFacts *facts);
+
+/* "on the host, " in a container, and "" outside. */
+const char *on_the_host(const DriverFacts *facts);
+
+/* A copy of libcuda that is not in use and would work with the kernel module; NULL if there is none. */
+const Libcuda *better_libcuda(const DriverFacts *facts);
+
+/* The libcuda in use, and what put it first. */
+void describe_libcuda(Finding *finding, const DriverFacts *facts);
+
+/* `least` is the oldest version that will do, or NULL for a first installation. */
+const char *driver_advice(Arena *arena, const DriverFacts *facts, const char *least);
+void advise_driver(Finding *finding, const DriverFacts *facts, const char *least);
+
+/* How this kind of container is given a GPU; NULL outside one. */
+const char *gpu_request(const DriverFacts *facts);
+void advise_asking_for_gpu(Finding *finding, const DriverFacts *facts);
+
+/* How to make the loader pass over the libcuda in use. `better` may be NULL. */
+void advise_other_libcuda(Finding *finding, const DriverFacts *facts, const Libcuda *better);
+void advise_reaching(Finding *finding, const Libcuda *copy);

@@ -1,0 +1,21 @@
+/* The rules behind core/rules/driver.h. Each gives NULL if its cause is not there. */
+#pragma once
+
+#include "core/rules/driver.h"
+
+typedef Finding *DriverRule(Arena *arena, const DriverFacts *facts);
+
+/* library.c */
+DriverRule cause_stub, cause_no_library, cause_unloadable_library, cause_incomplete_wsl_driver;
+
+/* versions.c */
+DriverRule cause_too_old, cause_linux_driver_in_wsl, cause_mismatch;
+
+/* kernel.c */
+DriverRule cause_no_module, cause_missing_nodes, cause_denied_nodes, cause_uvm;
+
+/* visible.c */
+DriverRule cause_visible_devices, cause_likely_visible_devices;
+
+/* refusals.c */
+DriverRule cause_unresponsive, cause_denied_call, cause_likely_sandbox, cause_fabric, cause_busy;

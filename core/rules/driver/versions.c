@@ -1,0 +1,187 @@
+/* libcuda does not suit the kernel module, or the runtime. */
+#include "core/rules/driver/advice.h"
+#include "core/rules/driver/causes.h"
+#include "core/rules/toolkits.h"
+
+#include <cuda.h>
+#include <driver_types.h>
+
+Version driver_cuda_level(const DriverFacts *facts) {
+    const char *version = facts->libcuda.used.version;
+    const Toolkit *toolkit = version ? toolkit_of_driver(version_parse(version)) : NULL;
+    return version_known(facts->trial.cuda) || !toolkit ? facts->trial.cuda : toolkit->cuda;
+}
+
+/* From 11 on, a runtime starts on any driver of its major release. */
+static const char *newest_build_for(Arena *arena, Version level, const Capability *gpu) {
+    if (gpu && version_known(gpu->last_toolkit) && version_compare(gpu->last_toolkit, level) < 0) {
+        level = gpu->last_toolkit;
+    }
+    return level.major >= 11 ? text_format(arena, "%d", level.major) : version_text(arena, level);
+}
+
+static Finding *too_old(Arena *arena, const DriverFacts *facts) {
+    Version level = driver_cuda_level(facts);
+    bool knows_runtime = version_known(facts->runtime);
+    const char *runtime = knows_runtime ? text_format(arena, "CUDA %s", version_text(arena, facts->runtime)) : "CUDA";
+    Finding *finding =
+        finding_new(arena, CODE_DRIVER_TOO_OLD, SEVERITY_ERROR, "the driver is for CUDA %s, too old for %s %s runtime",
+                    version_text(arena, level), knows_runtime ? "the" : "this program's", runtime);
+    if (facts->runtime_file) {
+        finding_fact(finding, "runtime", "%s", facts->runtime_file);
+    }
+    finding_fact(finding, "driver", "%s", facts->libcuda.used.real_path);
+    const char *least = knows_runtime ? toolkit_driver_floor(facts->runtime) : NULL;
+    if (least) {
+        finding_fact(finding, "needs", "driver %s or later", least);
+    }
+    const Capability *gpu = oldest_gpu(facts);
+    Version needed = knows_runtime ? facts->runtime : VERSION2(level.major + 1, 0);
+    bool dropped = gpu && version_known(gpu->last_toolkit) && needed.major > gpu->last_toolkit.major;
+    if (dropped) {
+        finding_fact(finding, "gpu", "%s, which CUDA %d dropped: a newer driver would not help", gpu->generation,
+                     gpu->last_toolkit.major + 1);
+    } else {
+        advise_driver(finding, facts, least ? least : text_format(arena, "one for CUDA %d", needed.major));
+    }
+    finding_fix(finding, "%suse a build of the program for CUDA %s", dropped ? "" : "or ",
+                newest_build_for(arena, level, gpu));
+    return finding;
+}
+
+Finding *rule_runtime_too_new(Arena *arena, const DriverFacts *facts) {
+    Version level = driver_cuda_level(facts);
+    Version floor = facts->runtime.major >= 11 ? VERSION2(facts->runtime.major, 0) : facts->runtime;
+    return version_known(level) && version_compare(level, floor) < 0 ? too_old(arena, facts) : NULL;
+}
+
+/* How the library's version compares with the module's; 0 also if either is unknown. */
+static int library_against_module(const DriverFacts *facts) {
+    const char *library = facts->libcuda.used.version;
+    const char *module = facts->module.version;
+    return library && module ? version_compare(version_parse(library), version_parse(module)) : 0;
+}
+
+/* A library that is older than the module is not the machine's driver, and is not mended by upgrading that. */
+Finding *cause_too_old(Arena *arena, const DriverFacts *facts) {
+    if (!driver_failed_with(facts, cudaErrorInsufficientDriver) || !version_known(driver_cuda_level(facts)) ||
+        library_against_module(facts) < 0) {
+        return NULL;
+    }
+    return version_known(facts->runtime) ? rule_runtime_too_new(arena, facts) : too_old(arena, facts);
+}
+
+Finding *cause_linux_driver_in_wsl(Arena *arena, const DriverFacts *facts) {
+    const Libcuda *used = &facts->libcuda.used;
+    if (!facts->platform.wsl || !used->version || strstr(used->real_path, "/wsl/") ||
+        facts->trial.outcome == TRIAL_STARTED) {
+        return NULL;
+    }
+    Finding *finding =
+        finding_new(arena, CODE_DRIVER_MISMATCH, SEVERITY_ERROR,
+                    "libcuda %s is a Linux driver, and WSL can use only the one that Windows provides", used->version);
+    describe_libcuda(finding, facts);
+    const Libcuda *windows = better_libcuda(facts);
+    if (windows) {
+        finding_fact(finding, "driver", "%s", windows->path);
+    }
+    advise_other_libcuda(finding, facts, windows);
+    return finding;
+}
+
+/* The name of a GeForce that the module holds, or NULL. */
+static const char *consumer_gpu(const DriverFacts *facts) {
+    FOR_EACH (gpu, facts->module.gpus) {
+        if (gpu->model && strstr(gpu->model, "GeForce")) {
+            return gpu->model;
+        }
+    }
+    return NULL;
+}
+
+static void describe_both(Finding *finding, const DriverFacts *facts, const Libcuda *better) {
+    describe_libcuda(finding, facts);
+    if (better) {
+        finding_fact(finding, "matching", "%s", better->path);
+    }
+}
+
+static Finding *compat_unsupported(Arena *arena, const DriverFacts *facts) {
+    const char *model = consumer_gpu(facts);
+    Finding *finding = finding_new(
+        arena, CODE_COMPAT_UNSUPPORTED, SEVERITY_ERROR, "a forward-compatibility libcuda is loaded, which %s %s use",
+        model ? text_format(arena, "the %s", model) : "this GPU", facts->trial.result ? "may not" : "likely may not");
+    const Libcuda *better = better_libcuda(facts);
+    describe_both(finding, facts, better);
+    const char *version = facts->libcuda.used.version;
+    if (version && facts->module.version) {
+        finding_fact(finding, "versions", "libcuda %s on kernel module %s", version, facts->module.version);
+    }
+    if (better || facts->libcuda.used.is_compat) {
+        advise_other_libcuda(finding, facts, better);
+    }
+    const Capability *gpu = oldest_gpu(facts);
+    int branch = version ? version_parse(version).major : 0;
+    if (branch && !(gpu && gpu->last_driver_branch && gpu->last_driver_branch < branch)) {
+        finding_fix(finding, "%s%s", finding->fixes.count ? "if the program then needs a newer driver, " : "",
+                    driver_advice(arena, facts, version));
+    }
+    if (!finding->fixes.count) {
+        finding_fix(finding, "remove the cuda-compat package, so that the machine's own libcuda is loaded");
+    }
+    return finding;
+}
+
+static Finding *mismatch(Arena *arena, const DriverFacts *facts, int order) {
+    const Libcuda *used = &facts->libcuda.used;
+    const Libcuda *better = order || used->is_compat ? better_libcuda(facts) : NULL;
+    Finding *finding = order ? finding_new(arena, CODE_DRIVER_MISMATCH, SEVERITY_ERROR,
+                                           "libcuda %s does not match the kernel module, which is %s", used->version,
+                                           facts->module.version)
+                             : finding_new(arena, CODE_DRIVER_MISMATCH, SEVERITY_ERROR,
+                                           "libcuda does not match the driver's kernel module");
+    describe_both(finding, facts, better);
+    if (used->is_compat || better) {
+        finding_fact(finding, "why", "%sthis copy hides the %s own",
+                     used->is_compat && order < 0 ? "forward compatibility needs a libcuda newer than the module; "
+                                                  : "",
+                     facts->platform.container ? "host's" : "machine's");
+        advise_other_libcuda(finding, facts, better);
+        if (!better && !facts->nodes.gpus.count) {
+            advise_asking_for_gpu(finding, facts);
+        }
+    } else if (facts->platform.container) {
+        finding_fact(finding, "why",
+                     "likely the image has a driver of its own, or the host's was changed without a reboot");
+        finding_fix(finding, "if the image installs NVIDIA driver packages, build it without them");
+        finding_fix(finding, "otherwise reboot the host, and start the container anew");
+    } else {
+        finding_fact(finding, "why", "likely the driver was changed, and the earlier module is still running");
+        finding_fix(finding, "%s",
+                    facts->platform.slurm ? "have the cluster's administrators reboot this node" : "reboot");
+        finding_fix(finding, "if they still differ, the initial RAM disk holds the earlier module: rebuild it with "
+                             "update-initramfs -u or dracut -f, and reboot again");
+    }
+    return finding;
+}
+
+Finding *cause_mismatch(Arena *arena, const DriverFacts *facts) {
+    int order = library_against_module(facts);
+    bool refused = driver_failed_with(facts, CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE);
+    bool is_compat = facts->libcuda.used.is_compat;
+    /* A plain upgrade without a reboot gets the same refusal. Container tools mount compat copies in system folders. */
+    if (refused && (is_compat || !order || (facts->platform.container && better_libcuda(facts)))) {
+        return compat_unsupported(arena, facts);
+    }
+    if (refused || driver_failed_with(facts, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)) {
+        return mismatch(arena, facts, order);
+    }
+    if (!order || facts->trial.outcome == TRIAL_STARTED) {
+        return NULL;
+    }
+    /* A newer library beside the matching one is forward compatibility at work, which only the driver can judge. */
+    if (order > 0 && (is_compat || better_libcuda(facts))) {
+        return facts->trial.outcome == TRIAL_NOT_MADE && consumer_gpu(facts) ? compat_unsupported(arena, facts) : NULL;
+    }
+    return mismatch(arena, facts, order);
+}

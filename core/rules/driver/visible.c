@@ -1,0 +1,140 @@
+/* CUDA_VISIBLE_DEVICES does not choose what it seems to. */
+#include "core/rules/driver/causes.h"
+
+#include <cuda.h>
+
+static const char *assignment(Arena *arena, const char *value) {
+    return value ? text_format(arena, VISIBLE_DEVICES "=%s", text_shell_quote(arena, value)) : VISIBLE_DEVICES " unset";
+}
+
+/* The numbers in a value such as "[0, 1]" or "cuda:0", as the driver wants them; NULL if it has none that can work. */
+static const char *as_meant(Arena *arena, const char *value, GpuRoster roster) {
+    FOR_EACH (uuid, roster.uuids) {
+        if (strcasestr(value, *uuid + strlen("GPU-"))) {
+            return *uuid;
+        }
+    }
+    StringList numbers = {0};
+    for (const char *at = value; !strchr(value, '-') && *(at += strcspn(at, "0123456789"));) {
+        size_t length = strspn(at, "0123456789");
+        strings_add_once(arena, &numbers, text_of_bytes(arena, bytes_of(at, length)));
+        at += length;
+    }
+    VisibleDevices meant = visible_devices_read(arena, text_join(arena, numbers, ","), roster);
+    return meant.taken.count ? text_join(arena, meant.taken, ",") : NULL;
+}
+
+/* Under a scheduler the variable may be all that keeps a job off the GPUs of others. */
+static void advise_value(Finding *finding, const DriverFacts *facts, const char *meant) {
+    if (meant) {
+        finding_fix(finding, "export %s", assignment(finding->arena, meant));
+    }
+    if (facts->platform.slurm) {
+        finding_fix(finding, "%sask Slurm for GPUs with --gres=gpu:N, and keep the value that it sets",
+                    meant ? "or " : "");
+    } else {
+        finding_fix(finding, "%sto use every GPU: unset " VISIBLE_DEVICES, meant ? "or, " : "");
+    }
+}
+
+static const char *why_it_stops(Arena *arena, const VisibleDevices *visible) {
+    if (!*visible->stop) {
+        return "the driver stops at an empty item";
+    }
+    return text_format(arena, "the driver stops at '%s', which %s", visible->stop,
+                       visible->stop_is_absent ? "is none of the GPUs that this process has"
+                                               : "is neither a number nor a UUID that starts with GPU-");
+}
+
+static Finding *hides_all(Arena *arena, const DriverFacts *facts) {
+    const VisibleDevices *visible = &facts->visible;
+    bool on_purpose = visible_devices_turned_off(visible);
+    Finding *finding =
+        finding_new(arena, CODE_VISIBLE_DEVICES, on_purpose ? SEVERITY_NOTE : SEVERITY_ERROR, "%s %s",
+                    assignment(arena, visible->value), on_purpose ? "turns CUDA off" : "hides every GPU");
+    if (!on_purpose) {
+        finding_fact(finding, "read as", "no GPU: %s", why_it_stops(arena, visible));
+    }
+    size_t count = facts->roster.count;
+    if (visible->stop_is_absent && count) {
+        finding_fact(finding, "has", "%s, numbered from 0%s", text_count(arena, count, "GPU"),
+                     facts->platform.container || facts->platform.slurm ? " whatever the host calls them" : "");
+    }
+    const char *meant = as_meant(arena, visible->value, facts->roster);
+    advise_value(finding, facts, !meant && visible->stop_is_absent ? "0" : meant);
+    return finding;
+}
+
+Finding *rule_fewer_visible(Arena *arena, const char *value, size_t count) {
+    VisibleDevices visible = visible_devices_read(arena, value, (GpuRoster){0});
+    if (count && visible.taken.count > count) {
+        visible.stop = visible.taken.items[count];
+        visible.stop_is_absent = true;
+        visible.taken.count = count;
+    }
+    /* -1 is the documented way to end the list. */
+    bool stops_early = visible.stop && strcmp(visible.stop, "-1") != 0;
+    if (!count || visible.taken.count != count || !(stops_early || visible.run_on)) {
+        return NULL;
+    }
+    Finding *finding = finding_new(arena, CODE_VISIBLE_DEVICES, SEVERITY_WARNING, "%s gives only %s",
+                                   assignment(arena, value), text_count(arena, count, "GPU"));
+    const char *taken = text_join(arena, visible.taken, ",");
+    finding_fact(finding, "read as", "%s: %s", taken,
+                 visible.run_on ? "only commas separate items, and an item counts by its first number"
+                                : why_it_stops(arena, &visible));
+    const char *meant = visible.stop_is_absent ? NULL : as_meant(arena, value, (GpuRoster){0});
+    if (meant && strcmp(meant, taken) != 0) {
+        finding_fix(finding, "to name them all: export %s", assignment(arena, meant));
+    } else {
+        finding_fix(finding, "if that is enough: export %s", assignment(arena, taken));
+    }
+    return finding;
+}
+
+Finding *cause_visible_devices(Arena *arena, const DriverFacts *facts) {
+    const VisibleDevices *visible = &facts->visible;
+    if (facts->trial.outcome == TRIAL_STARTED) {
+        return rule_fewer_visible(arena, visible->value, facts->trial.devices.count);
+    }
+    if (visible->repeated) {
+        Finding *finding = finding_new(arena, CODE_VISIBLE_DEVICES, SEVERITY_ERROR,
+                                       "%s names GPU %s twice, so the driver refuses to start",
+                                       assignment(arena, visible->value), visible->repeated);
+        const char *meant = as_meant(arena, visible->value, (GpuRoster){.count = facts->roster.count});
+        advise_value(finding, facts, meant ? meant : text_join(arena, visible->taken, ","));
+        return finding;
+    }
+    if (visible_devices_hide_all(visible)) {
+        return hides_all(arena, facts);
+    }
+    return facts->trial.outcome == TRIAL_NOT_MADE ? rule_fewer_visible(arena, visible->value, visible->taken.count)
+                                                  : NULL;
+}
+
+/* Where the GPUs cannot be listed, "no device" and a choice of any but the first still point here. */
+Finding *cause_likely_visible_devices(Arena *arena, const DriverFacts *facts) {
+    StringList taken = facts->visible.taken;
+    if (!driver_failed_with(facts, CUDA_ERROR_NO_DEVICE) || !taken.count || strcmp(taken.items[0], "0") == 0) {
+        return NULL;
+    }
+    Finding *finding = finding_new(arena, CODE_VISIBLE_DEVICES, SEVERITY_ERROR, "%s likely hides every GPU",
+                                   assignment(arena, facts->visible.value));
+    finding_fact(finding, "read as", "no GPU, unless this process has a GPU %s", taken.items[0]);
+    advise_value(finding, facts, "0");
+    return finding;
+}
+
+Finding *rule_visible_changed(Arena *arena, const char *read, const char *now) {
+    VisibleDevices before = visible_devices_read(arena, read, (GpuRoster){0});
+    VisibleDevices after = visible_devices_read(arena, now, (GpuRoster){0});
+    if (!read == !now && strcmp(text_join(arena, before.taken, ","), text_join(arena, after.taken, ",")) == 0) {
+        return NULL;
+    }
+    Finding *finding = finding_new(arena, CODE_VISIBLE_DEVICES, SEVERITY_WARNING,
+                                   VISIBLE_DEVICES " was changed after CUDA had read it, to no effect in this process");
+    finding_fact(finding, "read", "%s", assignment(arena, read));
+    finding_fact(finding, "now", "%s", assignment(arena, now));
+    finding_fix(finding, "set it before the program starts, or before its first CUDA call; counting GPUs is one");
+    return finding;
+}
