@@ -15,6 +15,11 @@ add_library(commands STATIC ${sources})
 target_include_directories(commands PUBLIC ${CLI_LIBRARIES_INCLUDE_DIRS})
 target_link_libraries(commands PUBLIC core ${libraries} Threads::Threads)
 
+# `cudawhy explain` prints from the reference page, which is built in.
+set(findings_page ${PROJECT_SOURCE_DIR}/docs/findings.md)
+set_source_files_properties(explain/catalogue.c PROPERTIES OBJECT_DEPENDS ${findings_page}
+                                                           COMPILE_DEFINITIONS FINDINGS_PAGE="${findings_page}")
+
 add_executable(cli main.c)
 target_link_libraries(cli PRIVATE commands)
 target_link_options(cli PRIVATE -Wl,--gc-sections,--as-needed)

@@ -10,7 +10,10 @@ enum {
 };
 
 /* Each is `int command_NAME(Arena *, int argc, char **argv)`, with its own name in argv[0]. */
-#define COMMANDS(X) X(check, "Will this program, jar, wheel or image run on that GPU?")
+#define COMMANDS(X)                                                                                                    \
+    X(check, "Will this program, jar, wheel or image run on that GPU?")                                                \
+    X(doctor, "Is this machine or container fit for CUDA?")                                                            \
+    X(explain, "What does this code, error number or message mean?")
 
 #define X(name, help) int command_##name(Arena *arena, int argc, char **argv);
 COMMANDS(X)

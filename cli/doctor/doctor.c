@@ -1,0 +1,174 @@
+/* cudawhy doctor: is this machine, container or unpacked tree fit for CUDA? */
+#include "cli/commands.h"
+#include "cli/doctor/examination.h"
+#include "cli/probe.h"
+#include "core/base/file.h"
+#include "core/host/root.h"
+#include "core/rules/calls.h"
+#include "core/rules/driver.h"
+#include "core/rules/statuses.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MOST_SECONDS = 3600,
+    GO_ON = -1
+};
+
+static const char usage[] =
+    "usage: cudawhy doctor [--json] [--timeout SECONDS]\n"
+    "       cudawhy doctor [--json] --root DIR [--env NAME=VALUE]...\n\n"
+    "Lists the driver, the GPUs and the CUDA libraries, and says what keeps CUDA from working.\n\n"
+    "  --root DIR          read an unpacked tree in place of this machine; nothing in it is run\n"
+    "  --env NAME=VALUE    a variable of that tree, such as its image's LD_LIBRARY_PATH\n"
+    "  --timeout SECONDS   how long the driver may take to start (default 20)\n"
+    "  --json              one JSON object a line\n\n"
+    "Exits with 0 if no error is found, 1 if one is, and 2 if it could not do the job.\n";
+
+typedef struct {
+    const char *root;
+    StringList variables;
+    int seconds;
+    bool json;
+} Options;
+
+static int read_root(Arena *arena, const char *path, Options *options) {
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return complain("cannot read the folder '%s': %s%s", path, strerror(errno),
+                        errno == ENOTDIR ? "; unpack an image first" : "");
+    }
+    closedir(folder);
+    options->root = path_resolve(arena, path);
+    return GO_ON;
+}
+
+static int read_seconds(Arena *arena, const char *text, Options *options) {
+    char *end = NULL;
+    long seconds = strtol(text_trim(arena, text), &end, 10);
+    if (seconds < 1 || seconds > MOST_SECONDS || (*end && strcasecmp(end, "s") != 0)) {
+        return complain("--timeout takes whole seconds from 1 to %d, not '%s'", MOST_SECONDS, text);
+    }
+    options->seconds = (int)seconds;
+    return GO_ON;
+}
+
+static int read_option(Arena *arena, int letter, const char *word, Options *options) {
+    switch (letter) {
+    case 'r':
+        return read_root(arena, optarg, options);
+    case 't':
+        return read_seconds(arena, optarg, options);
+    case 'e':
+        LIST_PUSH(arena, &options->variables, optarg);
+        return strchr(optarg, '=') ? GO_ON : complain("--env takes NAME=VALUE, not '%s'", optarg);
+    case 'j':
+        options->json = true;
+        return GO_ON;
+    case 'h':
+        fputs(usage, stdout);
+        return 0;
+    case ':':
+        return complain("%s needs a value", word);
+    default:
+        return complain("doctor has no option '%s'; see 'cudawhy doctor --help'", word);
+    }
+}
+
+/* GO_ON, or the status to exit with. */
+static int read_options(Arena *arena, int argc, char **argv, Options *options) {
+    static const struct option known[] = {
+        {"root", required_argument, NULL, 'r'},    {"env", required_argument, NULL, 'e'},
+        {"timeout", required_argument, NULL, 't'}, {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},          {0}};
+    for (int letter = 0, word = optind; (letter = getopt_long(argc, argv, "+:h", known, NULL)) != -1; word = optind) {
+        int status = read_option(arena, letter, argv[word], options);
+        if (status != GO_ON) {
+            return status;
+        }
+    }
+    if (optind < argc) {
+        return complain("doctor takes no argument such as '%s'; for an unpacked tree, use --root", argv[optind]);
+    }
+    if (options->variables.count && !options->root) {
+        return complain("--env goes with --root; for this machine, set the variable in the shell");
+    }
+    return GO_ON;
+}
+
+/* A tree may be for another processor than this one; its dynamic loader tells. */
+static Loader *loader_for(const Host *host) {
+    Loader *loader = loader_new(host->arena, host->root, host_variable(host, "LD_LIBRARY_PATH"));
+    bool is_arm = root_exists(host->arena, host->root, "/lib/ld-linux-aarch64.so.1");
+    bool is_x86 = root_exists(host->arena, host->root, "/lib64/ld-linux-x86-64.so.2");
+    if (host->root && is_arm != is_x86) {
+        loader->machine = is_arm ? EM_AARCH64 : EM_X86_64;
+    }
+    return loader;
+}
+
+static Examination examine(Arena *arena, const Options *options) {
+    Host host = options->root ? host_of_tree(arena, options->root) : host_of_this_process(arena);
+    FOR_EACH (variable, options->variables) {
+        LIST_PUSH(arena, &host.environment, *variable);
+    }
+    /* The trial comes first, because a driver that starts makes the device nodes that it lacks. */
+    DriverTrial trial = options->root ? (DriverTrial){0} : probe_driver_and_contexts(arena, options->seconds);
+    Loader *loader = loader_for(&host);
+    Examination examination = {.host = host, .driver = driver_facts_gather(&host, loader, trial)};
+    examination.installed = installed_find(loader, NULL);
+    examination.installations = installations_of(loader, &examination.installed);
+    return examination;
+}
+
+/* A driver that failed for no known reason must not pass for healthy. */
+static FindingList judge_driver(Arena *arena, const DriverFacts *facts) {
+    FindingList findings = rule_driver(arena, facts);
+    const DriverTrial *trial = &facts->trial;
+    if (trial->outcome == TRIAL_FAILED && !rule_failed_start(arena, facts)) {
+        FailedCall call = {trial->function, trial->result, status_meaning(API_RUNTIME, trial->result)};
+        Finding *finding = rule_unexplained(arena, call, trial->log);
+        finding_fix(finding, "see what the kernel module says, on the host: sudo dmesg | grep -E 'NVRM|Xid'");
+        LIST_PUSH(arena, &findings, finding);
+    }
+    return findings;
+}
+
+static void read_expectations(Examination *examination, FindingList *findings) {
+    Arena *arena = examination->host.arena;
+    const char *text = getenv("CUDAWHY_EXPECT");
+    text = text ? text : host_variable(&examination->host, "CUDAWHY_EXPECT");
+    const char *problem = text ? expected_parse(arena, text, &examination->expected) : NULL;
+    if (problem) {
+        Finding *finding =
+            finding_new(arena, CODE_BAD_SETTING, SEVERITY_WARNING, "CUDAWHY_EXPECT is ignored: %s", problem);
+        finding_fix(finding, "write it as in CUDAWHY_EXPECT=cudnn=8.9.7,nccl=2.18");
+        LIST_PUSH(arena, findings, finding);
+    }
+}
+
+int command_doctor(Arena *arena, int argc, char **argv) {
+    Options options = {.seconds = PROBE_SECONDS};
+    int status = read_options(arena, argc, argv, &options);
+    if (status != GO_ON) {
+        return status;
+    }
+    Examination examination = examine(arena, &options);
+    FindingList findings = judge_driver(arena, &examination.driver);
+    read_expectations(&examination, &findings);
+    judge_installations(&examination, &findings);
+    (options.json ? print_inventory_as_json : print_inventory)(&examination);
+    status = print_findings(findings, options.json);
+    const DriverTrial *trial = &examination.driver.trial;
+    if (status == EXIT_NOTHING_FOUND && trial->outcome == TRIAL_NOT_MADE && !options.root) {
+        return complain("the driver was not tried: %s", trial->detail);
+    }
+    if (!findings.count && !options.json) {
+        puts(options.root ? "\nNothing wrong found in these files." : "\nNothing wrong found.");
+    }
+    return status;
+}

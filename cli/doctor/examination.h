@@ -1,0 +1,43 @@
+/* What `cudawhy doctor` learns of a machine, and what it makes of that. The host's arena owns everything. */
+#pragma once
+
+#include "core/host/driver_facts.h"
+#include "core/host/installed.h"
+#include "core/report/finding.h"
+#include "core/rules/expect.h"
+
+/* The libraries that were installed together: a toolkit's folder, a set of wheels, one cuDNN or one NCCL. */
+typedef struct {
+    Family family;
+    const char *place; /* the folder of a toolkit; the file of the others */
+    Version version;   /* may be unknown for a toolkit */
+    LIST_OF(const InstalledLibrary *) libraries;
+    StringList picked;  /* the sonames for which the loader takes these copies */
+    SearchPlace found;  /* where it takes the last of those from */
+    const char *header; /* NULL if it has none */
+    Version header_version;
+} Installation;
+
+typedef LIST_OF(Installation) Installations;
+
+typedef struct {
+    Host host;
+    DriverFacts driver;
+    Installed installed;
+    Installations installations; /* by family; within one, those that the loader picks come first */
+    Expected expected;
+} Examination;
+
+Installations installations_of(Loader *loader, const Installed *installed);
+
+/* Adds what is wrong with the installations, against their headers, the expected versions, the driver and the GPUs. */
+void judge_installations(const Examination *examination, FindingList *findings);
+
+void print_inventory(const Examination *examination);
+void print_inventory_as_json(const Examination *examination);
+
+/* "CUDA", "cuDNN" or "NCCL". */
+const char *family_name(Family family);
+
+/* The variables that bear on CUDA and are set, as "NAME=value". No others: the output is meant to be pasted. */
+StringList relevant_settings(const Host *host);

@@ -1,0 +1,113 @@
+/* The inventory as one record, for programs. */
+#include "cli/doctor/examination.h"
+#include "core/report/json.h"
+#include "core/rules/driver.h"
+
+#include <stdio.h>
+
+static void put_version(Json *json, const char *key, Version version) {
+    json_put_string(json, key, version_known(version) ? version_text(json->text.arena, version) : NULL);
+}
+
+static void put_host(Json *json, const Host *host, HostPlatform platform) {
+    static const char *const containers[] = {NULL, "docker", "podman", "kubernetes", "apptainer", "other"};
+    json_open(json, "host", '{');
+    json_put_string(json, "root", host->root);
+    json_put_string(json, "container", containers[platform.container]);
+    json_put_boolean(json, "slurm", platform.slurm);
+    json_put_boolean(json, "wsl", platform.wsl);
+    json_put_boolean(json, "jetson", platform.jetson);
+    json_put_string(json, "system", platform.system);
+    json_put_string(json, "kernel", platform.kernel);
+    json_close(json, '}');
+}
+
+static void put_libcuda(Json *json, const Libcuda *copy, bool picked) {
+    json_open(json, NULL, '{');
+    json_put_string(json, "path", copy->path);
+    json_put_string(json, "version", copy->version);
+    json_put_boolean(json, "stub", copy->is_stub);
+    json_put_boolean(json, "compat", copy->is_compat);
+    json_put_boolean(json, "picked", picked);
+    json_close(json, '}');
+}
+
+static void put_driver(Json *json, const DriverFacts *facts) {
+    static const char *const outcomes[] = {"not-tried", "not-loaded", "failed", "hung", "crashed", "started"};
+    json_open(json, "driver", '{');
+    json_put_string(json, "module", facts->module.version);
+    json_put_string(json, "flavour", facts->module.flavour);
+    put_version(json, "cuda", driver_cuda_level(facts));
+    json_put_string(json, "outcome", outcomes[facts->trial.outcome]);
+    json_put_integer(json, "result", facts->trial.result);
+    json_close(json, '}');
+    json_open(json, "libcuda", '[');
+    if (facts->libcuda.used.path) {
+        put_libcuda(json, &facts->libcuda.used, true);
+    }
+    FOR_EACH (copy, facts->libcuda.others) {
+        put_libcuda(json, copy, false);
+    }
+    json_close(json, ']');
+}
+
+static void put_gpus(Json *json, const DriverFacts *facts) {
+    json_open(json, "gpus", '[');
+    FOR_EACH (device, facts->trial.devices) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "name", device->gpu.name);
+        json_put_integer(json, "sm", device->gpu.sm);
+        json_put_unsigned(json, "memory", device->memory);
+        json_put_string(json, "uuid", device->uuid);
+        json_put_integer(json, "compute_mode", device->compute_mode);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_open(json, "pci", '[');
+    FOR_EACH (gpu, facts->bus.gpus) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "address", gpu->address);
+        json_put_string(json, "id", text_format(json->text.arena, "10de:%04x", gpu->id));
+        json_put_string(json, "module", gpu->holder);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_installation(Json *json, const Installation *installation) {
+    json_open(json, NULL, '{');
+    json_put_string(json, "name", family_name(installation->family));
+    put_version(json, "version", installation->version);
+    json_put_string(json, "path", installation->place);
+    json_put_boolean(json, "picked", installation->picked.count > 0);
+    json_put_string(json, "header", installation->header);
+    put_version(json, "header_version", installation->header_version);
+    json_open(json, "libraries", '[');
+    FOR_EACH (library, installation->libraries) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "path", (*library)->path);
+        put_version(json, "version", (*library)->version);
+        json_put_boolean(json, "picked", strings_contain(installation->picked, (*library)->soname));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+void print_inventory_as_json(const Examination *examination) {
+    Json json = {.text.arena = examination->host.arena};
+    json_begin_record(&json, "inventory");
+    json_put_string(&json, "cudawhy", CUDAWHY_VERSION);
+    put_host(&json, &examination->host, examination->driver.platform);
+    put_driver(&json, &examination->driver);
+    put_gpus(&json, &examination->driver);
+    json_open(&json, "installations", '[');
+    FOR_EACH (installation, examination->installations) {
+        put_installation(&json, installation);
+    }
+    json_close(&json, ']');
+    json_put_boolean(&json, "search_complete", !examination->installed.out_of_time);
+    json_put_strings(&json, "settings", relevant_settings(&examination->host));
+    fputs(json_end_record(&json), stdout);
+    fflush(stdout);
+}

@@ -1,0 +1,256 @@
+#include "cli/explain/lookup.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum {
+    MOST_SUGGESTIONS = 3,
+    LONGEST_NAME = 80,
+    /* A shorter error text, such as "invalid argument", could come from anything in a log. */
+    SHORTEST_TELLING_TEXT = 24
+};
+
+typedef struct {
+    Arena *arena;
+    Catalogue catalogue;
+    StatusList statuses;
+    const char *text; /* the question in lower case, with single spaces */
+    Answer answer;
+} Search;
+
+static bool is_word_character(char character) {
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+static bool has_word(const char *text, const char *word) {
+    for (const char *at = strcasestr(text, word); at; at = strcasestr(at + 1, word)) {
+        if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_cuda(Api api) {
+    return api == API_RUNTIME || api == API_DRIVER;
+}
+
+/* The runtime and the driver have two names for a number; cuDNN has two numbers for a name. */
+static bool same_error(const Status *left, const Status *right) {
+    return strcmp(left->name, right->name) == 0 ||
+           (is_cuda(left->api) && is_cuda(right->api) && left->number == right->number);
+}
+
+/* Adds the entries that are seen as `sign`: first those of which it is most typical, and remarks last. */
+static void add_causes(Search *search, Topic *topic, const char *sign) {
+    bool any_longer = true;
+    for (size_t place = 0; any_longer; place++) {
+        any_longer = false;
+        FOR_EACH (entry, search->catalogue) {
+            any_longer |= place + 1 < entry->seen_as.count;
+            if (entry->code && place < entry->seen_as.count && strcmp(entry->seen_as.items[place], sign) == 0) {
+                LIST_PUSH(search->arena, &topic->causes, entry);
+            }
+        }
+    }
+    FOR_EACH (entry, search->catalogue) {
+        if (!entry->code && strings_contain(entry->seen_as, sign)) {
+            LIST_PUSH(search->arena, &topic->causes, entry);
+        }
+    }
+}
+
+static bool has_status(const Search *search, const Status *status) {
+    FOR_EACH (topic, search->answer.topics) {
+        if (topic->statuses.count && same_error(topic->statuses.items, status)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_status(Search *search, const Status *wanted) {
+    if (has_status(search, wanted)) {
+        return;
+    }
+    Topic topic = {0};
+    FOR_EACH (status, search->statuses) {
+        if (same_error(status, wanted)) {
+            LIST_PUSH(search->arena, &topic.statuses, *status);
+        }
+    }
+    const Status *first = topic.statuses.items ? topic.statuses.items : wanted;
+    add_causes(search, &topic, first->name);
+    /* cuDNN 9 refines a round number: 2008 is a kind of 2000. */
+    const char *kind = first->api == API_CUDNN ? status_meaning(API_CUDNN, first->number / 1000 * 1000) : NULL;
+    if (topic.causes.count == 0 && kind) {
+        add_causes(search, &topic, kind);
+    }
+    LIST_PUSH(search->arena, &search->answer.topics, topic);
+}
+
+/* A code by itself, in any spelling, or in a pasted finding. */
+static void find_codes(Search *search) {
+    const char *dashed = text_join(search->arena, text_split(search->arena, search->text, " _-[]'\"`"), "-");
+    FOR_EACH (entry, search->catalogue) {
+        if (entry->code && (strcmp(dashed, entry->code) == 0 ||
+                            strstr(search->text, text_format(search->arena, "[%s]", entry->code)))) {
+            Topic topic = {0};
+            LIST_PUSH(search->arena, &topic.causes, entry);
+            LIST_PUSH(search->arena, &search->answer.topics, topic);
+        }
+    }
+}
+
+static void find_names(Search *search) {
+    FOR_EACH (status, search->statuses) {
+        if (has_word(search->text, status->name)) {
+            add_status(search, status);
+        }
+    }
+}
+
+/* The library that the text speaks of; CUDA itself unless it names another. */
+static Api api_spoken_of(const Search *search) {
+    for (Api api = API_CUDNN; api < API_COUNT; api++) {
+        if (strcasestr(search->text, api_name(api))) {
+            return api;
+        }
+    }
+    return API_RUNTIME;
+}
+
+static bool belongs_to(const Status *status, Api api) {
+    return status->api == api || (is_cuda(status->api) && is_cuda(api));
+}
+
+/* Whether the text holds `phrase` only as the start or the end of something longer that is known too. */
+static bool is_outdone(const Search *search, const char *phrase) {
+    StringList known = {0};
+    FOR_EACH (status, search->statuses) {
+        LIST_PUSH(search->arena, &known, status->text ? status->text : "");
+    }
+    FOR_EACH (entry, search->catalogue) {
+        FOR_EACH (sign, entry->seen_as) {
+            LIST_PUSH(search->arena, &known, *sign);
+        }
+    }
+    FOR_EACH (longer, known) {
+        if (strlen(*longer) > strlen(phrase) && strcasestr(*longer, phrase) && strcasestr(search->text, *longer)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_text(const Search *search, const Status *status) {
+    return status->text && has_word(search->text, status->text) && !is_outdone(search, status->text);
+}
+
+static bool is_status_name(const Search *search, const char *sign) {
+    FOR_EACH (status, search->statuses) {
+        if (strcmp(status->name, sign) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void find_phrases(Search *search) {
+    StringList phrases = {0};
+    FOR_EACH (entry, search->catalogue) {
+        FOR_EACH (sign, entry->seen_as) {
+            if (!is_status_name(search, *sign) && strcasestr(search->text, *sign) && !is_outdone(search, *sign)) {
+                strings_add_once(search->arena, &phrases, *sign);
+            }
+        }
+    }
+    FOR_EACH (phrase, phrases) {
+        Topic topic = {.phrase = *phrase};
+        add_causes(search, &topic, *phrase);
+        LIST_PUSH(search->arena, &search->answer.topics, topic);
+    }
+}
+
+static void find_messages(Search *search) {
+    find_names(search);
+    FOR_EACH (status, search->statuses) {
+        if (has_text(search, status) && strlen(status->text) >= SHORTEST_TELLING_TEXT) {
+            add_status(search, status);
+        }
+    }
+    find_phrases(search);
+}
+
+static void find_short_texts(Search *search) {
+    Api api = api_spoken_of(search);
+    FOR_EACH (status, search->statuses) {
+        if ((belongs_to(status, api) || (is_cuda(status->api) && has_word(search->text, "cuda error"))) &&
+            has_text(search, status)) {
+            add_status(search, status);
+        }
+    }
+}
+
+/* The number in "700", "cudnn 3007" or "failed with error code 35"; 0 if there is none. */
+static long number_spoken_of(const Search *search) {
+    static const char *const leads[] = {"error", "err",    "code",  "status", "result", "returned", "cuda",
+                                        "cudnn", "cublas", "nvrtc", "nccl",   "driver", "runtime",  "cudaerror"};
+    StringList words = text_split(search->arena, search->text, " :=#()[],;'\"");
+    for (size_t i = 0; i < words.count; i++) {
+        char *end = NULL;
+        long number = strtol(words.items[i], &end, 10);
+        bool is_led = words.count == 1;
+        for (size_t lead = 0; i > 0 && lead < COUNT_OF(leads); lead++) {
+            is_led |= strcmp(words.items[i - 1], leads[lead]) == 0;
+        }
+        if (is_led && number > 0 && (!*end || strcmp(end, ".") == 0)) {
+            return number;
+        }
+    }
+    return 0;
+}
+
+static void find_number(Search *search) {
+    long number = number_spoken_of(search);
+    Api api = api_spoken_of(search);
+    bool is_bare = search->text[strspn(search->text, "0123456789")] == 0;
+    FOR_EACH (status, search->statuses) {
+        if (status->number != number) {
+            continue;
+        }
+        if (belongs_to(status, api) || (is_bare && search->answer.topics.count == 0)) {
+            add_status(search, status);
+        } else if (is_bare) {
+            LIST_PUSH(search->arena, &search->answer.namesakes, *status);
+        }
+    }
+}
+
+Answer look_up(Arena *arena, Catalogue catalogue, const char *question) {
+    /* Surest first; a later way is tried only if the earlier ones found nothing. */
+    static void (*const ways[])(Search *) = {find_codes, find_messages, find_short_texts, find_number};
+    const char *spaced = text_join(arena, text_split(arena, question, " \t\r\n"), " ");
+    Search search = {arena, catalogue, statuses_known(arena), text_lower(arena, spaced), {{0}, {0}}};
+    for (size_t i = 0; i < COUNT_OF(ways) && search.answer.topics.count == 0; i++) {
+        ways[i](&search);
+    }
+    return search.answer;
+}
+
+StringList near_misses(Arena *arena, Catalogue catalogue, const char *question) {
+    StringList names = {0};
+    if (strlen(question) > LONGEST_NAME) {
+        return names;
+    }
+    FOR_EACH (entry, catalogue) {
+        if (entry->code) {
+            LIST_PUSH(arena, &names, entry->code);
+        }
+    }
+    StatusList statuses = statuses_known(arena);
+    FOR_EACH (status, statuses) {
+        strings_add_once(arena, &names, status->name);
+    }
+    return text_nearest(arena, question, names, MOST_SUGGESTIONS);
+}

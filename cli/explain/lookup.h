@@ -1,0 +1,22 @@
+/* Recognises what a user typed or pasted. The arena owns the results, which point into the catalogue. */
+#pragma once
+
+#include "cli/explain/catalogue.h"
+#include "core/rules/statuses.h"
+
+/* One thing that was recognised: a code, an error or a phrase. */
+typedef struct {
+    StatusList statuses; /* the error under each of its names and numbers; empty for a code or a phrase */
+    const char *phrase;  /* or NULL */
+    LIST_OF(const Entry *) causes;
+} Topic;
+
+typedef struct {
+    LIST_OF(Topic) topics; /* empty if nothing was recognised */
+    StatusList namesakes;  /* for a bare number, what it means to the other libraries */
+} Answer;
+
+Answer look_up(Arena *arena, Catalogue catalogue, const char *question);
+
+/* Codes and error names that are spelled like the question. */
+StringList near_misses(Arena *arena, Catalogue catalogue, const char *question);
