@@ -1,0 +1,37 @@
+"""The table of situations, as `cudawhy doctor` sees each from inside and from outside, and as the shim does."""
+
+import pytest
+from driver_situations import SITUATIONS
+from support import ROOT, compile_c
+from support.machines import Machine
+
+FIXTURES = ROOT / "tests/integration/fixtures"
+
+
+@pytest.fixture(scope="module")
+def deny_call(tmp_path_factory):
+    return compile_c(FIXTURES / "deny_call.c", tmp_path_factory.mktemp("deny") / "deny_call")
+
+
+def check(situation, result):
+    finding = result.only(situation.code)
+    assert finding.severity == "error", str(result)
+    assert finding.fixes
+    for phrase in situation.says:
+        assert phrase in finding.text, str(result)
+    for phrase in situation.never:
+        assert phrase not in finding.text, str(result)
+
+
+@pytest.mark.parametrize("situation", SITUATIONS, ids=str)
+def test_doctor_inside(situation, tmp_path, deny_call):
+    result = situation.build(Machine(tmp_path)).doctor(through=[deny_call, situation.denied] if situation.denied else [])
+    check(situation, result)
+    assert result.returncode == 1
+
+
+@pytest.mark.parametrize("situation", [each for each in SITUATIONS if each.in_files], ids=str)
+def test_doctor_on_the_tree(situation, tmp_path):
+    result = situation.build(Machine(tmp_path)).read()
+    check(situation, result)
+    assert result.returncode == 1
