@@ -2,6 +2,7 @@
 
 #include "core/rules/frameworks.h"
 #include "core/rules/release_gate.h"
+#include "core/rules/toolkits.h"
 
 #include <inttypes.h>
 
@@ -31,6 +32,24 @@ static void name_fatbins(Finding *finding, const CodeFile *file, const Group *gr
     }
 }
 
+/* Partial cover is information. A stripped fatbin is more, as only the runtime that the program gets decides. */
+static void soften(Finding *finding, const Group *culprit, bool is_nvidias) {
+    finding->severity = SEVERITY_NOTE;
+    if (is_nvidias) {
+        finding_fact(finding, "effect",
+                     "usually none: NVIDIA's libraries carry code for single GPUs, and choose among it");
+        finding->fixes.count = 0;
+    } else if (culprit->module.stripped) {
+        finding->severity = SEVERITY_WARNING;
+        finding_fact(finding, "effect",
+                     "with a runtime before CUDA %s the program fails at once; with a later one, only if it launches "
+                     "a kernel of that part",
+                     version_text(finding->arena, FIRST_TOLERANT_RUNTIME));
+    } else {
+        finding_fact(finding, "effect", "none, unless the program launches a kernel of that part");
+    }
+}
+
 static Finding *uncovered_finding(Arena *arena, const CodeFile *file, const Platform *platform, const Verdict *verdict,
                                   const Request *request) {
     bool is_nvidias = file_is_nvidias(file->path);
@@ -40,11 +59,7 @@ static Finding *uncovered_finding(Arena *arena, const CodeFile *file, const Plat
     GpuCodeFacts facts = facts_of(file, platform, verdict);
     Finding *finding = rule_gpu_code(arena, &facts);
     if (verdict->cell == CELL_PARTIAL && (is_nvidias || request->requirement == REQUIRE_SOME)) {
-        finding->severity = SEVERITY_NOTE;
-        finding_fact(finding, "effect", "%s",
-                     is_nvidias ? "usually none: NVIDIA's libraries carry code for single GPUs, and choose among it"
-                                : "none, unless the program launches a kernel of that part");
-        finding->fixes.count = is_nvidias ? 0 : finding->fixes.count;
+        soften(finding, verdict->culprit, is_nvidias);
     }
     FOR_EACH (group, verdict->groups) {
         if (request->verbose && !fit_runs(group->fit)) {

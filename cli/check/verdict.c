@@ -127,20 +127,34 @@ static bool stops_the_context(const CodeFile *file, const Group *group) {
            version_compare(file_runtime(file), FIRST_TOLERANT_RUNTIME) < 0;
 }
 
-static int blame(const CodeFile *file, const Group *group, bool something_runs) {
+/* How well a group explains the verdict, least first. */
+typedef enum {
+    BLAME_NONE,
+    BLAME_JIT,
+    BLAME_UNCOVERED,
+    BLAME_STRIPPED,
+    BLAME_HAS_FALLBACK,
+    BLAME_FATAL,
+    BLAME_STRIPPED_AND_FATAL
+} Blame;
+
+static Blame blame(const CodeFile *file, const Group *group, bool something_runs) {
     if (fit_runs(group->fit)) {
-        return group->fit.kind == FIT_JIT;
+        return group->fit.kind == FIT_JIT ? BLAME_JIT : BLAME_NONE;
     }
     if (stops_the_context(file, group)) {
-        return group->module.stripped ? 5 : 4;
+        return group->module.stripped ? BLAME_STRIPPED_AND_FATAL : BLAME_FATAL;
     }
-    return !something_runs && fit_has_fallback(group->fit) ? 3 : 2;
+    if (!something_runs && fit_has_fallback(group->fit)) {
+        return BLAME_HAS_FALLBACK;
+    }
+    return group->module.stripped ? BLAME_STRIPPED : BLAME_UNCOVERED;
 }
 
 static void find_culprit(const CodeFile *file, Verdict *verdict) {
-    int most = 0;
+    Blame most = BLAME_NONE;
     FOR_EACH (group, verdict->groups) {
-        int own = blame(file, group, verdict->native + verdict->jit > 0);
+        Blame own = blame(file, group, verdict->native + verdict->jit > 0);
         if (own > most || (own && own == most && group->fatbins > verdict->culprit->fatbins)) {
             most = own;
             verdict->culprit = group;

@@ -13,7 +13,7 @@ typedef struct {
 /* The first driver level whose fatbin reader knows zstd. */
 #define FIRST_CUDA_WITH_ZSTD VERSION2(12, 4)
 
-/* The oldest runtime known to make a context in spite of a fatbin that it cannot load. */
+/* The oldest runtime known to make a context in spite of a fatbin that it cannot load; 11.6 does not. */
 #define FIRST_TOLERANT_RUNTIME VERSION2(11, 8)
 
 const Toolkit *toolkit_of(Version cuda);

@@ -9,6 +9,8 @@ from .checking import error_code, record
 
 # Findings that a reader of the files can foresee.
 FORESEEABLE = {"no-kernel-image", "ptx-too-new", "jit-unavailable", "ptx-fallback", "driver-too-old"}
+# What an old runtime returns for a stripped fatbin, whichever kernels are launched.
+NO_CONTEXT = 200
 
 
 def gpu_files(case):
@@ -40,6 +42,8 @@ def compare_verdict(case, stage):
         assert error_code(ran) != 0, f"{checked}\n{ran}"
     elif "partial" in verdicts:
         assert any(len(getattr(file, "units", ())) > 1 for file in gpu_files(case)), f"{checked}\n{ran}"
+        if error_code(ran) == NO_CONTEXT:
+            assert "warning" in [finding.severity for finding in checked.findings], f"{checked}\n{ran}"
     else:
         assert error_code(ran) == 0, f"{checked}\n{ran}"
     return verdicts
