@@ -34,6 +34,7 @@
     CALL(cuModuleLoadData, 2000)                                                                                       \
     CALL(cuModuleLoadDataEx, 2010)                                                                                     \
     CALL(cuModuleLoadFatBinary, 2000)                                                                                  \
+    CALL(cuModuleGetLoadingMode, 11070)                                                                                \
     CALL(cuModuleUnload, 2000)                                                                                         \
     CALL(cuModuleGetFunction, 2000)                                                                                    \
     CALL(cuModuleGetGlobal, 3020)                                                                                      \

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    WRAPPER_MAGIC = 0x466243b1,
     DEVICE_LINK_VERSION = 2,
     DEFAULT_SHARED_LIMIT = 48 * 1024,
     USUAL_REGISTERS = 16

@@ -10,6 +10,7 @@
 #define UNKNOWN_SIZE ((size_t)1 << 30)
 
 enum {
+    WRAPPER_MAGIC = 0x466243b1,
     KERNEL_MAGIC = 0x4b726e6c,
     LOG_SIZE = 2048
 };

@@ -62,6 +62,9 @@ CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatbin) {
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): cuda.h fixes the signature. */
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUjit_option *options, void **values) {
+    if (field(image, 0, sizeof(uint32_t)) == WRAPPER_MAGIC) {
+        return CUDA_ERROR_INVALID_IMAGE;
+    }
     char *log = NULL;
     void **log_size = NULL;
     for (unsigned i = 0; i < count; i++) {
@@ -75,6 +78,12 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     /* The size is also an output: how much of the log was filled. */
     *log_size = (void *)strnlen(log, (unsigned)(uintptr_t)*log_size);
     return result;
+}
+
+CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode) {
+    const char *setting = getenv("CUDA_MODULE_LOADING");
+    *mode = setting && strcmp(setting, "EAGER") == 0 ? CU_MODULE_EAGER_LOADING : CU_MODULE_LAZY_LOADING;
+    return driver_state();
 }
 
 CUresult cuModuleUnload(CUmodule module) {
