@@ -8,3 +8,6 @@ target_link_options(shim PRIVATE -Wl,--gc-sections,--as-needed,-z,now,-z,nodelet
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(shim PROPERTIES OUTPUT_NAME cudawhy LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# A sanitizer calls dlsym while it starts, before instrumented code can run.
+set_source_files_properties(hooks/loader.c hooks/dlerror.c interpose/next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

@@ -1,7 +1,6 @@
 #include "shim/cuda/driver.h"
 
 #include "core/host/jit_settings.h"
-#include "shim/hooks/dlerror.h"
 #include "shim/process/dynamic.h"
 
 #include <stdatomic.h>
@@ -108,31 +107,13 @@ Platform driver_platform(Arena *arena) {
     return driver_platform_of(arena, ordinal < gpus.count ? gpus.items[ordinal] : (Gpu){0});
 }
 
-void driver_unload(CUmodule module) {
-    DRIVER(cuModuleUnload, module);
+bool driver_loads_lazily(void) {
+    CUmoduleLoadingMode mode = CU_MODULE_EAGER_LOADING;
+    return DRIVER(cuModuleGetLoadingMode, &mode) == CUDA_SUCCESS && mode == CU_MODULE_LAZY_LOADING;
 }
 
-CUresult driver_try_load(Arena *arena, const void *image, CUmodule *out, StringList *log) {
-    enum {
-        LOG_SIZE = 4096
-    };
-    char *text = arena_alloc(arena, LOG_SIZE + 1);
-    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {text, (void *)LOG_SIZE}; /* NOLINT(performance-no-int-to-ptr): the API's way to pass numbers */
-    CUmodule module = NULL;
-    /* The driver may open its compiler. */
-    dlerror_set_aside();
-    CUresult result = DRIVER(cuModuleLoadDataEx, &module, image, COUNT_OF(options), options, values);
-    dlerror_discard_ours();
-    if (result == CUDA_SUCCESS && out) {
-        *out = module;
-    } else if (result == CUDA_SUCCESS) {
-        driver_unload(module);
-    } else if (log) {
-        *log = text_split(arena, text, "\n");
-        log->count = log->count < MOST_LOG_LINES ? log->count : MOST_LOG_LINES;
-    }
-    return result;
+void driver_unload(CUmodule module) {
+    DRIVER(cuModuleUnload, module);
 }
 
 /* A failure is a few lines, of which the last is "[time][thread][CUDA][E] Returning 1 (NAME) from function". */

@@ -42,9 +42,7 @@ uint32_t driver_device_limit(CUdevice_attribute attribute);
 Platform driver_platform_of(Arena *arena, Gpu gpu);
 Platform driver_platform(Arena *arena);
 
-/* Loads the image into the current context. Gives the module to `out`, or unloads it if that is NULL.
- * `log`, if given, gets the compiler's complaints. */
-CUresult driver_try_load(Arena *arena, const void *image, CUmodule *out, StringList *log);
+bool driver_loads_lazily(void);
 void driver_unload(CUmodule module);
 
 /* What the driver's own log says of its latest failure, if that had this result. */

@@ -13,17 +13,18 @@ enum {
 static __thread struct {
     bool export_table;
     bool library_load;
-    bool through_get_proc_address;
+    bool loading_mode;
 } requested __attribute__((tls_model("initial-exec")));
 
 static Runtime runtimes[MOST_RUNTIMES];
 static atomic_uint claimed;
 static atomic_bool unseen_loads;
 
-void runtimes_note_request(const char *name, bool through_get_proc_address) {
+void runtimes_note_request(const char *name) {
     if (strcmp(name, "cuGetExportTable") == 0) {
         requested.export_table = true;
-        requested.through_get_proc_address = through_get_proc_address;
+    } else if (strcmp(name, "cuModuleGetLoadingMode") == 0) {
+        requested.loading_mode = true;
     } else if (strcmp(name, "cuLibraryLoadData") == 0) {
         requested.library_load = true;
     }
@@ -34,7 +35,7 @@ const Runtime *runtimes_note_init(const void *caller) {
     if (requested.export_table) {
         runtime = &runtimes[claimed++ % MOST_RUNTIMES];
         runtime->loads_unseen = !requested.library_load;
-        runtime->before_11_3 = runtime->loads_unseen && !requested.through_get_proc_address;
+        runtime->always_eager = !requested.loading_mode;
         __atomic_store_n(&runtime->code, caller, __ATOMIC_RELEASE);
         if (runtime->loads_unseen) {
             unseen_loads = true;
@@ -84,8 +85,4 @@ const Runtime *unseen_runtime_of(ObjectList objects, const Object *object) {
         }
     }
     return runtime && runtime->loads_unseen && !file_is_nvidias(object->path) ? runtime : NULL;
-}
-
-bool runtime_fails_on_stripped(const Runtime *runtime) {
-    return runtime->before_11_3;
 }

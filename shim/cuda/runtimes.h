@@ -7,11 +7,11 @@
 typedef struct {
     const void *code;  /* an address inside it */
     bool loads_unseen; /* up to 11.8: it hands fatbins to the driver through a private table */
-    bool before_11_3;  /* it knows no cuGetProcAddress */
+    bool always_eager; /* up to 11.6: it loads them all with the context, and a stripped one fails that */
 } Runtime;
 
 /* Calls nothing but strcmp. */
-void runtimes_note_request(const char *name, bool through_get_proc_address);
+void runtimes_note_request(const char *name);
 
 /* The runtime that is calling cuInit, or NULL if the caller is none. It lasts for the whole process. */
 const Runtime *runtimes_note_init(const void *caller);
@@ -23,6 +23,3 @@ bool runtimes_have_unseen_loads(void);
 
 /* The runtime with unseen loads that this file gives its fatbins to, or NULL. NVIDIA's own files have none. */
 const Runtime *unseen_runtime_of(ObjectList objects, const Object *object);
-
-/* Whether one stripped -rdc fatbin keeps it from making a context. */
-bool runtime_fails_on_stripped(const Runtime *runtime);

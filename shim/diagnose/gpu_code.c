@@ -6,6 +6,7 @@
 #include "core/rules/modules.h"
 #include "shim/cuda/driver.h"
 #include "shim/cuda/embedded.h"
+#include "shim/cuda/trial.h"
 #include "shim/diagnose/culprit.h"
 #include "shim/diagnose/kernels.h"
 #include "shim/fallback/repointed.h"
@@ -13,7 +14,6 @@
 #include "shim/report/settings.h"
 
 #include <driver_types.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 bool result_is_about_gpu_code(int result) {
@@ -52,6 +52,15 @@ GpuCodeFacts gpu_code_facts(Diagnosis *diagnosis, const Source *source) {
         facts.needed = owner->needed;
     }
     return facts;
+}
+
+void gpu_code_count_file(Diagnosis *diagnosis, const Source *source, GpuCodeFacts *facts) {
+    const Object *owner = owner_of(diagnosis, source);
+    if (owner && !fit_runs(source_fit(source, &facts->platform))) {
+        Cover cover = embedded_cover(diagnosis->arena, owner, &facts->platform);
+        facts->file_modules = cover.with_kernels;
+        facts->file_uncovered = cover.uncovered.count;
+    }
 }
 
 static StringList missing_jit_libraries(Diagnosis *diagnosis) {
@@ -94,7 +103,7 @@ static Finding *why_fitting_code_failed(Diagnosis *diagnosis, const Call *call, 
     Finding *finding = rule_invalid_image(arena, facts);
     const void *image = finding || call->result != cudaErrorInvalidPtx ? NULL : source_image(arena, &culprit->source);
     if (image) {
-        driver_try_load(arena, image, NULL, &facts->jit_log);
+        trial_load(arena, image, NULL, &facts->jit_log);
         finding = rule_ptx_rejected(arena, facts);
     }
     return finding;
@@ -104,13 +113,8 @@ static void add_failed_fallback(Arena *arena, const Culprit *culprit, GpuCodeFac
     const void *copy = culprit->loaded ? culprit->loaded->rescue.image : NULL;
     copy = copy ? copy : repointed_refused_copy(culprit->source.address);
     if (copy && !fit_runs(fit_of(facts->module->images, &facts->platform))) {
-        facts->fallback_failed = driver_try_load(arena, copy, NULL, &facts->jit_log) != CUDA_SUCCESS;
+        facts->fallback_failed = trial_load(arena, copy, NULL, &facts->jit_log) != CUDA_SUCCESS;
     }
-}
-
-static bool loading_is_eager(void) {
-    const char *mode = getenv("CUDA_MODULE_LOADING");
-    return mode && strcmp(mode, "EAGER") == 0;
 }
 
 /* Counts the file's fatbins into the facts, and says from that whether a failed look-up may be a probe. */
@@ -118,20 +122,21 @@ static When judge_file(Diagnosis *diagnosis, const Call *call, const Source *sou
     const Object *owner = owner_of(diagnosis, source);
     bool is_nvidias = owner && file_is_nvidias(owner->path);
     if (!owner || !source->wrapper.magic) {
-        return is_nvidias ? WHEN_LAUNCH_FAILS : WHEN_WORK_FAILS;
+        /* A library's load succeeds whatever it is given, so its look-ups stand in for it. Names are probed, though. */
+        bool stands_for_the_load = call->function->role == ROLE_LOOKUP && call->result != cudaErrorSymbolNotFound;
+        if (is_nvidias) {
+            return WHEN_LAUNCH_FAILS;
+        }
+        return stands_for_the_load ? WHEN_FOUND : WHEN_WORK_FAILS;
     }
-    Cover cover = embedded_cover(diagnosis->arena, owner, &facts->platform);
-    if (!fit_runs(source_fit(source, &facts->platform))) {
-        facts->file_modules = cover.with_kernels;
-        facts->file_uncovered = cover.uncovered.count;
-    }
-    bool nothing_fits = cover.with_kernels && cover.uncovered.count == cover.with_kernels;
+    gpu_code_count_file(diagnosis, source, facts);
+    bool nothing_fits = facts->file_modules && facts->file_uncovered == facts->file_modules;
     if (is_nvidias || framework_of(owner->path, owner->needed) == FRAMEWORK_NCCL) {
         return nothing_fits && !embedded_data_covers(diagnosis->arena, owner, &facts->platform) ? WHEN_WORK_FAILS
                                                                                                 : WHEN_LAUNCH_FAILS;
     }
     /* A runtime that loads ahead of use passes over what does not fit. */
-    if (call->function->role == ROLE_LOAD || (call->details.finds == HANDLE_MODULE && loading_is_eager())) {
+    if (call->function->role == ROLE_LOAD || (call->details.finds == HANDLE_MODULE && !driver_loads_lazily())) {
         return call->outermost ? WHEN_IT_MATTERS : WHEN_WORK_FAILS;
     }
     return nothing_fits ? WHEN_FOUND : WHEN_WORK_FAILS;

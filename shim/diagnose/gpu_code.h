@@ -7,3 +7,6 @@
 
 /* On the active GPU. They point into `source`. */
 GpuCodeFacts gpu_code_facts(Diagnosis *diagnosis, const Source *source);
+
+/* Adds how much of the owning file does not fit either, if the source does not. */
+void gpu_code_count_file(Diagnosis *diagnosis, const Source *source, GpuCodeFacts *facts);

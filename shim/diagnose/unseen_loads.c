@@ -8,15 +8,12 @@
 #include "shim/diagnose/slow_jit.h"
 #include "shim/report/report.h"
 
-#include <stdlib.h>
-
 void unseen_loads_announce_jit(Diagnosis *diagnosis) {
-    const char *loading = getenv("CUDA_MODULE_LOADING");
     ObjectList objects = diagnosis_objects(diagnosis);
     Platform platform = driver_platform(diagnosis->arena);
     FOR_EACH (object, objects) {
         const Runtime *runtime = unseen_runtime_of(objects, object);
-        if (!runtime || (!runtime->before_11_3 && loading && strcmp(loading, "LAZY") == 0)) {
+        if (!runtime || (!runtime->always_eager && driver_loads_lazily())) {
             continue;
         }
         Cover cover = embedded_cover(diagnosis->arena, object, &platform);

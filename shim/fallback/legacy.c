@@ -24,7 +24,7 @@ typedef struct {
 static bool stops_a_context(const Source *source, const Preparation *preparation) {
     FOR_EACH (platform, preparation->platforms) {
         if (source->module.stripped && source_fit(source, platform).kind == FIT_NONE) {
-            return runtime_fails_on_stripped(preparation->runtime);
+            return preparation->runtime->always_eager;
         }
     }
     return false;

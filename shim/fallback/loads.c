@@ -1,6 +1,7 @@
 #include "shim/fallback/loads.h"
 
 #include "shim/cuda/driver.h"
+#include "shim/cuda/trial.h"
 #include "shim/diagnose/slow_jit.h"
 #include "shim/fallback/legacy.h"
 #include "shim/fallback/repointed.h"
@@ -109,7 +110,7 @@ static void try_copy(Diagnosis *diagnosis, void *context) {
     loaded->rescue = rescue_make(arena, keeper(diagnosis, loaded), &source, (PlatformList){&platform, 1, 1});
     if (loaded->rescue.image) {
         foresee_jit(diagnosis, loaded, &source, &platform);
-        loaded->rescue_refused = driver_try_load(arena, loaded->rescue.image, &attempt->module, NULL) != CUDA_SUCCESS;
+        loaded->rescue_refused = trial_load(arena, loaded->rescue.image, &attempt->module, NULL) != CUDA_SUCCESS;
     }
 }
 

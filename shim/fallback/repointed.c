@@ -2,6 +2,7 @@
 
 #include "core/rules/jit.h"
 #include "shim/cuda/driver.h"
+#include "shim/cuda/trial.h"
 #include "shim/diagnose/failure.h"
 #include "shim/process/memory.h"
 
@@ -111,7 +112,7 @@ static void try_copy(Diagnosis *diagnosis, Repointed *repointed, const Platform 
         return;
     }
     const void *copy = repointed->rescue.image;
-    if (copy && result_is_about_gpu_code((int)driver_try_load(arena, copy, NULL, NULL))) {
+    if (copy && result_is_about_gpu_code((int)trial_load(arena, copy, NULL, NULL))) {
         objects_visit(put_back, repointed);
     } else {
         rescue_announce(diagnosis, &source, repointed->rescue.steps);

@@ -88,6 +88,9 @@ Rescue rescue_make(Arena *scratch, Arena *keeper, const Source *source, Platform
 
 void rescue_announce(Diagnosis *diagnosis, const Source *source, unsigned steps) {
     GpuCodeFacts facts = gpu_code_facts(diagnosis, source);
+    if (steps & RESCUE_SET_ASIDE) {
+        gpu_code_count_file(diagnosis, source, &facts);
+    }
     if (!fit_runs(fit_of(facts.module->images, &facts.platform))) {
         report_say(diagnosis, rule_ptx_fallback(diagnosis->arena, &facts, steps));
     }

@@ -17,6 +17,8 @@ typedef struct {
 /* First in a hook: any other wrapped call overwrites what the thunk left. */
 static inline Entry call_enter(void) {
     Entry entry = {this_thread.entered, !this_thread.outermost};
+    /* Pairs with the store that published the binding; the thunk's own load is a plain one. */
+    (void)__atomic_load_n(&entry.binding->hook, __ATOMIC_ACQUIRE);
     if (entry.outermost) {
         this_thread.outermost = entry.binding;
     }

@@ -16,7 +16,7 @@ static bool signature_is_known(Entry entry, const char *name, const void *found,
 /* The third door. Its own failures are routine: callers ask for functions newer than the driver. */
 static int hand_out(Entry entry, int result, const char *name, void **out, int version, cuuint64_t flags) {
     if (result == 0 && name && out) {
-        runtimes_note_request(name, true);
+        runtimes_note_request(name);
         const Function *function = function_of_version(name, version);
         if (function && signature_is_known(entry, name, *out, version, flags)) {
             *out = thunk_for((Binding){.function = function, .real = *out});

@@ -44,7 +44,7 @@ void *route_dlopen(const char *name, int flags, const void *caller) {
 static void *find_and_wrap(void *handle, const char *name) {
     shim_start();
     void *real = next_functions()->dlsym(handle, name);
-    runtimes_note_request(name, false);
+    runtimes_note_request(name);
     const Function *function = function_exported_as(name);
     return function ? thunk_for((Binding){.function = function, .real = real}) : real;
 }
@@ -66,7 +66,6 @@ static const void *behind_thunk(const void *address) {
     return binding ? binding->real : address;
 }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 EXPORTED int dladdr(const void *address, Dl_info *info) {
     return next_functions()->dladdr(behind_thunk(address), info);
 }
@@ -74,4 +73,3 @@ EXPORTED int dladdr(const void *address, Dl_info *info) {
 EXPORTED int dladdr1(const void *address, Dl_info *info, void **extra, int flags) {
     return next_functions()->dladdr1(behind_thunk(address), info, extra, flags);
 }
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -9,6 +9,8 @@
 #include <execinfo.h>
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <stdatomic.h>
+#include <unwind.h>
 
 enum {
     UNWOUND_FRAMES = 48,
@@ -16,18 +18,33 @@ enum {
     LONGEST_NAME = 160
 };
 
-typedef int Unwinder(void **frames, int count);
+typedef struct {
+    void *frames[UNWOUND_FRAMES];
+    size_t count;
+    __typeof__(_Unwind_GetIP) *address_of;
+} Trace;
 
-/* Opened privately: as a dependency, libunwind would put a second _Unwind_RaiseException in the host. */
-static Unwinder *unwinder(void) {
-    static Unwinder *_Atomic found;
-    if (!found) {
-        const NextFunctions *next = next_functions();
-        void *library = next->dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-        Unwinder *function = library ? (Unwinder *)next->dlsym(library, "unw_backtrace") : NULL;
-        found = function ? function : backtrace;
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context) {
+    Trace *trace = context;
+    trace->frames[trace->count++] = (void *)trace->address_of(frame);
+    return trace->count < UNWOUND_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/* libunwind is opened privately: as a dependency, it would put a second _Unwind_RaiseException in the host.
+ * It serves the first finding only. It keeps a pipe and writes to it by number, and by a later finding the program may
+ * have closed that and opened its own file there. Its unw_backtrace is not used, as the cache that it leaves on the
+ * thread crashes ThreadSanitizer when the thread ends. */
+static void unwind(Trace *trace) {
+    static atomic_flag used = ATOMIC_FLAG_INIT;
+    const NextFunctions *next = next_functions();
+    void *library = atomic_flag_test_and_set(&used) ? NULL : next->dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    __typeof__(_Unwind_Backtrace) *walk = library ? next->dlsym(library, "_Unwind_Backtrace") : NULL;
+    if (walk) {
+        trace->address_of = next->dlsym(library, "_Unwind_GetIP");
+        walk(add_frame, trace);
+    } else {
+        trace->count = (size_t)backtrace(trace->frames, UNWOUND_FRAMES);
     }
-    return found;
 }
 
 /* Frames of a static runtime, and the stubs that nvcc writes, tell the reader nothing. */
@@ -61,11 +78,18 @@ static void describe(Finding *finding, ObjectList objects, void *const *frames, 
     const Object *owners[SHOWN_FRAMES];
     const char *names[SHOWN_FRAMES] = {0};
     size_t count = 0;
+    bool passed_ours = false;
     for (size_t i = 0; i < frame_count && count < SHOWN_FRAMES; i++) {
         /* A return address may already belong to the next function. */
         calls[count] = (const char *)frames[i] - 1;
         owners[count] = object_at(objects, calls[count]);
-        count += owners[count] != shim;
+        if (owners[count] != shim) {
+            count++;
+        } else if (!passed_ours) {
+            /* What came before our own frames was a sanitizer's wrapper of the unwinder. */
+            count = 0;
+            passed_ours = true;
+        }
     }
     FOR_EACH (object, objects) {
         size_t first = 0;
@@ -87,11 +111,11 @@ static void describe(Finding *finding, ObjectList objects, void *const *frames, 
 }
 
 void backtrace_add(Finding *finding, ObjectList objects) {
-    void *frames[UNWOUND_FRAMES];
+    Trace trace = {0};
     dlerror_set_aside();
-    int count = unwinder()(frames, UNWOUND_FRAMES);
+    unwind(&trace);
     dlerror_discard_ours();
-    describe(finding, objects, frames, count > 0 ? (size_t)count : 0);
+    describe(finding, objects, trace.frames, trace.count);
 }
 
 void backtrace_add_caller(Finding *finding, ObjectList objects, const void *caller) {

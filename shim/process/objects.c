@@ -99,7 +99,6 @@ static bool copy_object(const Object *object, void *context) {
 static const char *executable_path(Arena *arena) {
     static const char link[] = "/proc/self/exe";
     const char *path = path_resolve(arena, link);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds pointers as numbers */
     return path != link ? path : (const char *)getauxval(AT_EXECFN);
 }
 
@@ -187,7 +186,7 @@ const Object *object_named(ObjectList objects, const char *soname_or_file_prefix
 }
 
 void *object_address(const Object *object, uintptr_t offset) {
-    return (void *)(object->base + offset); /* NOLINT(performance-no-int-to-ptr): the loader gives numbers */
+    return (void *)(object->base + offset);
 }
 
 Bytes object_segment_bytes(const Object *object, const Elf64_Phdr *segment) {

@@ -1,6 +1,7 @@
 #include "shim/process/symbols.h"
 
 #include "core/base/file.h"
+#include "core/base/mangled.h"
 #include "shim/process/dynamic.h"
 
 #include <pthread.h>
@@ -75,11 +76,11 @@ static void free_string(void *string) {
 const char *demangle(Arena *arena, const char *name) {
     typedef char *Demangler(const char *name, char *buffer, size_t *size, int *status);
     if (!text_starts_with(name, "_Z") || !stack_has_room_for(name)) {
-        return name;
+        return mangled_outline(arena, name);
     }
     Demangler *demangler = (Demangler *)loaded_function("", "__cxa_demangle");
     char **readable = (char **)arena_defer(arena, sizeof(char *), free_string);
     int status = 0;
     *readable = demangler ? demangler(name, NULL, NULL, &status) : NULL;
-    return *readable ? *readable : name;
+    return *readable ? *readable : mangled_outline(arena, name);
 }

@@ -14,5 +14,5 @@ void symbols_name(Arena *arena, const Object *object, const void *const *address
 /* The same for one address; NULL if it has no name. */
 const char *symbol_at(Arena *arena, const Object *object, const void *address);
 
-/* `name` itself if it is not mangled, or the host has no demangler. */
+/* `name` itself if it is not mangled; without its types if the host has no demangler. */
 const char *demangle(Arena *arena, const char *name);

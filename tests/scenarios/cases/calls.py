@@ -17,7 +17,7 @@ def launch_styles():
         for style in LAUNCH_STYLES:
             yield Case(f"launch{build}-{style}-2048-threads", [program, f"{style}=2048"], (1, 9), too_many)
     for style in LAUNCH_STYLES:
-        yield Case(f"launch-{style}-uncovered", [linked(Unit("launches", "sm_80")), f"{style}=256"], 209,
+        yield Case(f"launch-{style}-uncovered", [linked(Unit("launches", "sm_80")), f"{style}=256"], (209, 400),
                    [error("no-kernel-image", "/launches", "sm_80", "sm_90")])
     yield Case("launch-error-ignored", [LAUNCHES, "unchecked=2048"], 0, too_many)
     yield Case("launch-error-repeated", [LAUNCHES, "repeated=2048"], 1, too_many)

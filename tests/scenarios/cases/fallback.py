@@ -4,10 +4,10 @@ import sys
 
 from .. import damage
 from ..artifacts import HOST, Unit, Written, linked
-from ..case import MAY_FAIL, Case, error, warning
+from ..case import FAILS, MAY_FAIL, Case, error, warning
 from .calls import LAUNCH_STYLES
 from .modules import CALLS, GOOD_CUBIN, PTX_FATBIN, load
-from .programs import EAGER, NATIVE, OLD_RUNTIMES, beside_saxpy, like_tensorflow, module, saxpy
+from .programs import COVERED, EAGER, NATIVE, OLD_RUNTIMES, beside_saxpy, like_tensorflow, module, saxpy
 
 # Targets and nvcc.
 TOO_NEW = ("compute_80", "13.2")
@@ -86,7 +86,7 @@ def modules():
             yield Case(f"retarget-{call}-{form}", load(module(form, *NEWER_GPU), call), (209, 218),
                        rescued("compute_120"), fallback="retarget", rescued=native)
     both = Written("both.fatbin", damage.merged, (PTX_FATBIN, module("fatbin", *TOO_NEW)))
-    yield Case("fallback-too-new-ptx-beside-usable-ptx", load(both), MAY_FAIL, rescued("both.fatbin"), fallback="auto",
+    yield Case("fallback-too-new-ptx-beside-usable-ptx", load(both), 222, rescued("both.fatbin"), fallback="auto",
                rescued=load(GOOD_CUBIN))
 
 
@@ -98,6 +98,14 @@ def old_runtimes():
                    rescued("/saxpy", "9.2"), fallback="auto", rescued=native)
         yield Case(f"retarget-runtime-{runtime}", [saxpy(*NEWER_GPU, runtime=runtime), "saxpy"], 209,
                    rescued("/saxpy", "compute_120"), fallback="retarget", rescued=native)
+    relocated = [Unit(source, *TOO_NEW, rdc=True, legacy_launch=True) for source in ("caller", "callee")]
+    yield Case("fallback-runtime-11.8-rdc", [linked(*relocated, runtime="11.8"), "linked"], FAILS, rescued("/caller"),
+               fallback="auto", rescued=relocatable(FITTING))
+    lacking = Unit("blackwell", *NEWER_GPU, legacy_launch=True)
+    yield Case("retarget-runtime-11.0-instruction-the-gpu-lacks", [linked(lacking, runtime="11.0"), "blackwell"], 209,
+               [error("no-kernel-image", "/blackwell", "st.bulk")], fallback="retarget")
+    yield Case("retarget-runtime-11.0-unused-code-stays-harmless", [linked(COVERED, lacking, runtime="11.0"), "saxpy"],
+               fallback="retarget")
     late = saxpy(*TOO_NEW, runtime="11.8", file="liblate.so")
     yield Case("fallback-library-opened-after-the-context", [saxpy("sm_90", "12.1", runtime="11.8"), "saxpy", late,
                "saxpy"], 222, rescued("/liblate.so"), fallback="auto", rescued=[*native, "saxpy"])
@@ -111,8 +119,12 @@ def stripped():
                [*set_aside, error("no-kernel-image", "/libtensorflow_cc.so.2")], then_fails=True, **shared)
     yield Case("fallback-stripped-10.1", [beside_saxpy("10.1"), "saxpy"], 200, rescued("/saxpy"), **shared)
     for runtime in ("10.2", "11.0", "11.2", "11.6"):
-        yield Case(f"fallback-stripped-{runtime}", [beside_saxpy(runtime), "saxpy"], MAY_FAIL, rescued("/saxpy"),
-                   only="gpu", **shared)
+        yield Case(f"fallback-stripped-{runtime}", [beside_saxpy(runtime), "saxpy"], 200, rescued("part of saxpy"),
+                   only=None if runtime == "11.0" else "gpu", **shared)
+    for runtime in ("11.7", "11.8"):
+        for loading, env in [("lazy", {}), ("eager", EAGER)]:
+            yield Case(f"fallback-stripped-{runtime}-{loading}", [beside_saxpy(runtime), "saxpy"], MAY_FAIL,
+                       rescued("/saxpy"), env, only="gpu", **shared)
     for runtime in ("11.8", "12.1", "13.0"):
         yield Case(f"fallback-stripped-{runtime}-is-not-needed", [beside_saxpy(runtime), "saxpy"], fallback="auto")
 
@@ -124,6 +136,9 @@ def limits():
     blackwell = Unit("blackwell", *NEWER_GPU)
     yield left_alone("retarget-instruction-the-gpu-lacks", [linked(blackwell), "blackwell"], 209,
                      error("no-kernel-image", "/blackwell", "st.bulk"))
+    linked_blackwell = linked(Unit("blackwell", "sm_120 compute_120", rdc=True))
+    yield Case("retarget-rdc-instruction-the-gpu-lacks", [linked_blackwell, "blackwell"], FAILS,
+               [error("no-kernel-image", "/blackwell", "st.bulk")], fallback="retarget", only="gpu")
     yield left_alone("retarget-module-instruction-the-gpu-lacks", load(module("fatbin", *NEWER_GPU, "blackwell")), 209,
                      error("no-kernel-image", "st.bulk"))
     for target in ("compute_120a", "compute_100f"):
