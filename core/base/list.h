@@ -23,8 +23,10 @@
     } while (0)
 
 /* Declares `item`, a pointer to each element in turn. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name */
 #define FOR_EACH(item, list)                                                                                           \
     for (__typeof__(&*(list).items) item = (list).items; item && item != (list).items + (list).count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* For LIST_PUSH: the items, moved if need be so that one more fits. */
 void *list_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t item_size)
