@@ -105,6 +105,13 @@ void json_put_origin(Json *json, const Origin *origin) {
     if (origin->rank) {
         json_put_string(json, "rank", origin->rank);
     }
+    if (origin->machine.count) {
+        json_open(json, "machine", '{');
+        FOR_EACH (trait, origin->machine) {
+            json_put_string(json, trait->name, trait->value);
+        }
+        json_close(json, '}');
+    }
 }
 
 const char *finding_as_json(const Finding *finding, const Origin *origin) {

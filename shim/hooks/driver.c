@@ -4,6 +4,7 @@
 #include "shim/fallback/legacy.h"
 #include "shim/hooks/call.h"
 #include "shim/hooks/hooks.h"
+#include "shim/report/machine.h"
 
 /* A later CUDA may give the name another signature. It has not if the address is the one for a version we know. */
 static bool signature_is_known(Entry entry, const char *name, const void *found, int version, cuuint64_t flags) {
@@ -42,6 +43,7 @@ int hook_cuInit(unsigned flags) {
     int result = REAL(entry, cuInit)(flags);
     if (result == 0) {
         driver_note_initialised();
+        machine_announce();
     }
     const Runtime *runtime = entry.binding->imported ? NULL : runtimes_note_init(CALLER);
     if (result == 0 && runtime && runtime->loads_unseen) {

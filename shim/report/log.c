@@ -1,6 +1,7 @@
 #include "shim/report/log.h"
 
 #include "core/base/escape.h"
+#include "core/host/rank.h"
 #include "shim/report/settings.h"
 
 #include <errno.h>
@@ -145,7 +146,9 @@ Origin log_origin(Arena *arena) {
     char seconds[TIME_SIZE];
     clock_gettime(CLOCK_REALTIME, &now);
     strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &date));
+    Host host = host_of_this_process(arena);
     return (Origin){.pid = getpid(),
+                    .rank = process_rank(&host),
                     .host = machine->nodename,
                     .time = text_format(arena, "%s.%03ldZ", seconds, now.tv_nsec / NANOSECONDS_PER_MILLISECOND)};
 }

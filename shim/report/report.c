@@ -3,6 +3,7 @@
 #include "shim/diagnose/repeats.h"
 #include "shim/process/backtrace.h"
 #include "shim/report/log.h"
+#include "shim/report/machine.h"
 #include "shim/report/settings.h"
 #include "shim/report/tally.h"
 
@@ -80,7 +81,7 @@ static bool is_wanted(Identity identity) {
 }
 
 static const char *written_out(const Finding *finding) {
-    Origin origin = log_origin(finding->arena);
+    Origin origin = origin_with_machine(finding->arena);
     return settings.json ? finding_as_json(finding, &origin) : finding_as_text(finding, &origin, false);
 }
 
