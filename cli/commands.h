@@ -13,7 +13,8 @@ enum {
 #define COMMANDS(X)                                                                                                    \
     X(check, "Will this program, jar, wheel or image run on that GPU?")                                                \
     X(doctor, "Is this machine or container fit for CUDA?")                                                            \
-    X(explain, "What does this code, error number or message mean?")
+    X(explain, "What does this code, error number or message mean?")                                                   \
+    X(summarize, "What went wrong in the logs of many processes, and where?")
 
 #define X(name, help) int command_##name(Arena *arena, int argc, char **argv);
 COMMANDS(X)

@@ -1,0 +1,188 @@
+#include "cli/summarize/logs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RECORD_START "{\"schema\""
+
+/* The shim's longest findings are some tens of kilobytes. */
+enum {
+    LONGEST_LINE = 1 << 20
+};
+
+typedef struct {
+    Census *census;
+    uint8_t *buffer;
+    StringList complaints;
+} Reader;
+
+typedef struct {
+    const char *path;
+    size_t line;
+    size_t last_skipped; /* so that a line read in pieces counts once */
+    size_t records;
+    size_t too_new;
+    size_t in_text_form;
+    bool has_nul;
+} Log;
+
+static bool is_blank(Bytes line) {
+    size_t spaces = 0;
+    while (spaces < line.size && line.data[spaces] && strchr(" \t\r", line.data[spaces])) {
+        spaces++;
+    }
+    return spaces == line.size;
+}
+
+static bool is_text_finding(Bytes line) {
+    Bytes rest = bytes_find(line, bytes_of_string("cudawhy: "));
+    return bytes_start_with(rest, "cudawhy: error[") || bytes_start_with(rest, "cudawhy: warning[");
+}
+
+/* Returns how many bytes the JSON at the start takes, be it ours or not; 0 if it is not whole. */
+static size_t take_record(Census *census, Log *log, Bytes text) {
+    json_error_t error;
+    /* A size that was a negative number does not fit Jansson's integers. */
+    json_t *record =
+        json_loadb((const char *)text.data, text.size, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &error);
+    if (!record) {
+        return 0;
+    }
+    RecordOutcome outcome = census_add(census, record, log->path, log->line);
+    json_decref(record);
+    log->records += outcome != RECORD_FOREIGN;
+    log->too_new += outcome == RECORD_TOO_NEW;
+    return (size_t)error.position;
+}
+
+static void count_skipped(Log *log, size_t *count) {
+    *count += log->last_skipped != log->line;
+    log->last_skipped = log->line;
+}
+
+/* Launchers put a tag in front of each line, and a whole record may follow one that was cut. */
+static void read_line(Census *census, Log *log, Bytes line) {
+    enum {
+        MOST_RECORDS = 16
+    };
+    size_t before = log->records;
+    Bytes rest = bytes_find(line, bytes_of_string(RECORD_START));
+    bool is_cut = false;
+    if (!rest.size && bytes_find(line, bytes_of_string("\"schema\"")).size) {
+        take_record(census, log, bytes_find(line, bytes_of_string("{")));
+    }
+    for (int tries = 0; rest.size && tries < MOST_RECORDS; tries++) {
+        size_t taken = take_record(census, log, rest);
+        is_cut |= !taken;
+        rest = bytes_find(bytes_from(rest, taken ? taken : 1), bytes_of_string(RECORD_START));
+    }
+    if (is_cut || rest.size) {
+        count_skipped(log, &census->lines.cut);
+    } else if (log->records == before && !is_blank(line)) {
+        count_skipped(log, &census->lines.foreign);
+        log->in_text_form += is_text_finding(line);
+        log->has_nul |= memchr(line.data, 0, line.size) != NULL;
+    }
+}
+
+/* A line that fills the buffer is read in pieces. False, with errno set, if reading fails. */
+static bool read_lines(const Reader *reader, Log *log, int descriptor) {
+    size_t held = 0;
+    ssize_t got = 0;
+    while ((got = TEMP_FAILURE_RETRY(read(descriptor, reader->buffer + held, LONGEST_LINE - held))) > 0) {
+        Bytes rest = bytes_of(reader->buffer, held + (size_t)got);
+        for (const uint8_t *end; rest.size && (end = memchr(rest.data, '\n', rest.size)); log->line++) {
+            size_t length = (size_t)(end - rest.data);
+            read_line(reader->census, log, bytes_at_most(rest, length));
+            rest = bytes_from(rest, length + 1);
+        }
+        held = rest.size % LONGEST_LINE;
+        if (held) {
+            memmove(reader->buffer, rest.data, held);
+        } else {
+            read_line(reader->census, log, rest);
+        }
+    }
+    if (got == 0) {
+        read_line(reader->census, log, bytes_of(reader->buffer, held));
+    }
+    return got == 0;
+}
+
+static void add_complaint(Reader *reader, const char *path, const char *trouble) {
+    Arena *arena = reader->census->arena;
+    LIST_PUSH(arena, &reader->complaints, text_format(arena, "%s %s", path, trouble));
+}
+
+static void complain_of_error(Reader *reader, const char *path, int error) {
+    add_complaint(reader, path, text_format(reader->census->arena, "cannot be read: %s", strerror(error)));
+}
+
+static void read_log(Reader *reader, const char *path, int descriptor) {
+    Log log = {.path = path, .line = 1};
+    reader->census->lines.logs++;
+    if (!read_lines(reader, &log, descriptor)) {
+        complain_of_error(reader, path, errno);
+    } else if (log.too_new) {
+        add_complaint(reader, path, "has findings that release " CUDAWHY_VERSION " does not know; use a newer cudawhy");
+    } else if (log.in_text_form) {
+        add_complaint(reader, path,
+                      "has findings as text, which are not counted; run the job with CUDAWHY_FORMAT=json");
+    } else if (log.has_nul && !log.records) {
+        add_complaint(reader, path, "is not UTF-8 text; if it is compressed, unpack it first");
+    }
+}
+
+static void read_file(Reader *reader, const char *path) {
+    SCOPED_ARENA(scratch);
+    struct stat file;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (descriptor < 0) {
+        complain_of_error(reader, path, errno);
+        return;
+    }
+    fstat(descriptor, &file);
+    if (census_first_sight(reader->census,
+                           text_format(&scratch, "file %ju %ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino))) {
+        read_log(reader, path, descriptor);
+    }
+    close(descriptor);
+}
+
+static int by_name(const FTSENT **left, const FTSENT **right) {
+    return strcmp((*left)->fts_name, (*right)->fts_name);
+}
+
+/* A pipe is read only if it is named, as by <(...): one found in a folder might never end. */
+static void read_tree(Reader *reader, const char *path) {
+    FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL, by_name);
+    if (!tree) {
+        complain_of_error(reader, path, errno);
+        return;
+    }
+    for (const FTSENT *entry; (entry = fts_read(tree));) {
+        bool named = entry->fts_level == FTS_ROOTLEVEL;
+        if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS) {
+            complain_of_error(reader, entry->fts_path, entry->fts_errno);
+        } else if (entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE ||
+                   (entry->fts_info == FTS_DEFAULT && named)) {
+            read_file(reader, entry->fts_path);
+        }
+    }
+    fts_close(tree);
+}
+
+StringList logs_read(Census *census, StringList paths) {
+    Reader reader = {.census = census, .buffer = arena_alloc(census->arena, LONGEST_LINE)};
+    FOR_EACH (path, paths) {
+        if (strcmp(*path, "-") == 0) {
+            read_log(&reader, "standard input", STDIN_FILENO);
+        } else {
+            read_tree(&reader, *path);
+        }
+    }
+    return reader.complaints;
+}

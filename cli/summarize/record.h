@@ -1,0 +1,24 @@
+/* From a logged JSON object back to a finding. Any part of it may be missing or of the wrong type. */
+#pragma once
+
+#include "core/report/finding.h"
+
+#include <jansson.h>
+
+typedef struct {
+    Code code; /* CODE_COUNT if this release does not know it */
+    Severity severity;
+    const char *summary; /* the record's own string */
+} Heading;
+
+/* The record's own string, or NULL. `object` may be NULL. */
+const char *record_string(const json_t *object, const char *key);
+
+/* False if the record is not a finding. */
+bool record_heading(const json_t *record, Heading *heading);
+
+/* Equal for findings with one cause: it leaves out the sizes, times, folders and temporary names of the summary. */
+const char *heading_key(Arena *arena, Heading heading);
+
+/* A copy that the arena owns. */
+Finding *record_finding(Arena *arena, const json_t *record, Heading heading);

@@ -1,0 +1,211 @@
+/* cudawhy summarize: the findings of many logs, by cause. */
+#include "cli/commands.h"
+#include "cli/summarize/contrast.h"
+#include "cli/summarize/logs.h"
+#include "cli/summarize/names.h"
+#include "core/report/json.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MOST_COMPLAINTS = 10
+};
+
+static const char usage[] =
+    "usage: cudawhy summarize [--json] LOG...\n"
+    "\n"
+    "Groups the findings of many processes by cause, and shows what sets the failing ones apart.\n"
+    "A LOG is a file written with CUDAWHY_FORMAT=json, a folder of them, or - for standard input.\n"
+    "With CUDAWHY_LEVEL=note, healthy processes log their machine too, so that there is something to compare with.\n"
+    "\n"
+    "  --json   one JSON object a line, with every host and rank\n"
+    "\n"
+    "Exit status: 0 no error found, 1 an error found, 2 something could not be read.\n";
+
+static const char *processes_text(Arena *arena, size_t count) {
+    return text_format(arena, "%zu %s", count, count == 1 ? "process" : "processes");
+}
+
+static void add_names(Finding *finding, const char *label, StringList sorted, bool json) {
+    if (!json && sorted.count) {
+        finding_fact(finding, label, "%s", names_in_short(finding->arena, sorted));
+    } else if (sorted.count) {
+        LIST_PUSH(finding->arena, &finding->facts, (Fact){.label = label, .kind = FACT_LIST, .lines = sorted});
+    }
+}
+
+static void add_extent(Finding *finding, const Census *census, const Cause *cause, bool json) {
+    Arena *arena = finding->arena;
+    StringList hosts = {0};
+    StringList ranks = {0};
+    FOR_EACH (process, cause->processes) {
+        if ((*process)->host) {
+            LIST_PUSH(arena, &hosts, (*process)->host);
+        }
+        if ((*process)->rank) {
+            LIST_PUSH(arena, &ranks, (*process)->rank);
+        }
+    }
+    hosts = names_sorted(arena, hosts);
+    const char *on_hosts = text_format(arena, ", on %zu of %zu hosts", hosts.count, census->hosts.count);
+    finding_fact(finding, "seen in", "%zu of %s%s", cause->processes.count,
+                 processes_text(arena, census->processes.count), census->hosts.count > 1 ? on_hosts : "");
+    finding_number(finding, "processes", cause->processes.count);
+    add_names(finding, "hosts", hosts, json);
+    add_names(finding, "ranks", names_sorted(arena, ranks), json);
+}
+
+static void add_earliest(Finding *finding, const Cause *cause) {
+    Text text = {.arena = finding->arena};
+    text_add(&text, "%s", cause->place);
+    if (cause->process->host) {
+        text_add(&text, ", from %s", cause->process->rank ? cause->process->rank : cause->process->host);
+    }
+    if (*cause->time) {
+        text_add(&text, " at %s", cause->time);
+    }
+    finding_fact(finding, "first", "%s%s", text_string(&text),
+                 cause->varies ? "; the others differ from it in a size or a name" : "");
+}
+
+static bool has_fact(const Finding *finding, const char *label) {
+    FOR_EACH (fact, finding->facts) {
+        if (strcmp(fact->label, label) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The earliest finding, with where the cause was seen in front of its own facts. */
+static Finding *finding_of(const Census *census, const Cause *cause, bool json) {
+    Finding *finding = arena_copy(census->arena, cause->earliest, sizeof *finding);
+    memset(&finding->facts, 0, sizeof finding->facts);
+    add_extent(finding, census, cause, json);
+    StringList contrast = contrast_of(census, cause);
+    FOR_EACH (sentence, contrast) {
+        finding_item(finding, "apart", "%s", *sentence);
+    }
+    add_earliest(finding, cause);
+    FOR_EACH (fact, cause->earliest->facts) {
+        if (!has_fact(finding, fact->label)) {
+            LIST_PUSH(finding->arena, &finding->facts, *fact);
+        }
+    }
+    return finding;
+}
+
+static int by_importance(const void *left, const void *right) {
+    const Cause *first = *(Cause *const *)left;
+    const Cause *second = *(Cause *const *)right;
+    if (first->earliest->severity != second->earliest->severity) {
+        return (int)first->earliest->severity - (int)second->earliest->severity;
+    }
+    if (first->processes.count != second->processes.count) {
+        return first->processes.count > second->processes.count ? -1 : 1;
+    }
+    int order = strcmp(first->time, second->time);
+    return order ? order : strcmp(first->earliest->summary, second->earliest->summary);
+}
+
+static size_t count_failed(const Census *census) {
+    size_t failed = 0;
+    FOR_EACH (process, census->processes) {
+        failed += (*process)->failed;
+    }
+    return failed;
+}
+
+static void print_totals_as_json(const Census *census) {
+    Json json = {.text.arena = census->arena};
+    json_begin_record(&json, "totals");
+    json_put_unsigned(&json, "logs", census->lines.logs);
+    json_put_unsigned(&json, "hosts", census->hosts.count);
+    json_put_unsigned(&json, "processes", census->processes.count);
+    json_put_unsigned(&json, "failed", count_failed(census));
+    json_put_unsigned(&json, "causes", census->causes.count);
+    json_put_unsigned(&json, "cut_lines", census->lines.cut);
+    json_put_unsigned(&json, "foreign_lines", census->lines.foreign);
+    fputs(json_end_record(&json), stdout);
+}
+
+static void print_totals_as_text(const Census *census) {
+    Arena *arena = census->arena;
+    size_t failed = count_failed(census);
+    printf("%s", text_count(arena, census->lines.logs, "log"));
+    if (census->processes.count) {
+        printf(", %s", processes_text(arena, census->processes.count));
+    }
+    if (census->hosts.count) {
+        printf(" on %s", text_count(arena, census->hosts.count, "host"));
+    }
+    if (census->causes.count) {
+        printf(": %zu with an error; %s\n", failed, text_count(arena, census->causes.count, "cause"));
+    } else {
+        printf(": no findings\n");
+    }
+    StringList skipped = {0};
+    if (census->lines.cut) {
+        LIST_PUSH(arena, &skipped, text_count(arena, census->lines.cut, "cut line"));
+    }
+    if (census->lines.foreign) {
+        LIST_PUSH(arena, &skipped,
+                  text_format(arena, "%s of other output", text_count(arena, census->lines.foreign, "line")));
+    }
+    if (skipped.count) {
+        printf("Skipped %s.\n", text_series(arena, skipped, "and"));
+    }
+    if (failed && failed == census->processes.count && census->hosts.count) {
+        printf("No healthy process is here to compare with; they log their machine with CUDAWHY_LEVEL=note.\n");
+    }
+}
+
+static int summarize(Arena *arena, StringList paths, bool json) {
+    Census *census = census_new(arena);
+    StringList complaints = logs_read(census, paths);
+    if (census->causes.count) {
+        qsort((void *)census->causes.items, census->causes.count, sizeof(Cause *), by_importance);
+    }
+    FindingList findings = {0};
+    FOR_EACH (cause, census->causes) {
+        LIST_PUSH(arena, &findings, finding_of(census, *cause, json));
+    }
+    if (json) {
+        print_totals_as_json(census);
+    } else if (findings.count || !complaints.count) {
+        print_totals_as_text(census);
+    }
+    int status = print_findings(findings, json);
+    fflush(stdout);
+    for (size_t i = 0; i < complaints.count && i < MOST_COMPLAINTS; i++) {
+        status = complain("%s", complaints.items[i]);
+    }
+    if (complaints.count > MOST_COMPLAINTS) {
+        complain("%s could not be counted either", text_count(arena, complaints.count - MOST_COMPLAINTS, "more log"));
+    }
+    return status;
+}
+
+int command_summarize(Arena *arena, int argc, char **argv) {
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
+    bool json = false;
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1; json = true) {
+        if (option == 'h') {
+            fputs(usage, stdout);
+            return EXIT_NOTHING_FOUND;
+        }
+        if (option != 'j') {
+            return complain("'%s' is not an option; see 'cudawhy summarize --help'", argv[optind - 1]);
+        }
+    }
+    StringList paths = {0};
+    for (int i = optind; i < argc; i++) {
+        LIST_PUSH(arena, &paths, argv[i]);
+    }
+    if (!paths.count) {
+        return complain("summarize needs a log or a folder of logs; see 'cudawhy summarize --help'");
+    }
+    return summarize(arena, paths, json);
+}
