@@ -7,7 +7,6 @@ list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
 add_library(unit_helpers STATIC ${helpers})
 target_link_libraries(unit_helpers PUBLIC commands PkgConfig::CHECK)
 
-add_custom_target(unit_tests)
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 foreach(source ${tests})
     get_filename_component(name ${source} NAME_WE)

@@ -1,0 +1,128 @@
+/* What people type and what names say: versions, GPUs, variables, sonames, paths and pasted errors; and printing any
+ * of it safely. */
+#include "cli/explain/lookup.h"
+#include "core/base/escape.h"
+#include "core/host/visible_devices.h"
+#include "core/rules/expect.h"
+#include "core/rules/frameworks.h"
+#include "core/rules/products.h"
+#include "core/rules/tensorflow.h"
+#include "core/rules/toolkits.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <ctype.h>
+#include <jansson.h>
+
+static bool same_version(Version left, Version right) {
+    return left.parts == right.parts && version_compare(left, right) == 0;
+}
+
+/* As a hurried person would type it. */
+static const char *shouted(Arena *arena, const char *text) {
+    char *copy = text_format(arena, " %s\r\n", text);
+    for (char *letter = copy; *letter; letter++) {
+        *letter = (char)toupper((unsigned char)*letter);
+    }
+    return copy;
+}
+
+static void read_as_version(Arena *arena, const char *text) {
+    Version version = version_parse(text);
+    REQUIRE(same_version(version_parse(version_text(arena, version)), version));
+    toolkit_of(version);
+    toolkit_of_driver(version);
+    cuda_range_text(arena, cuda_range_of(version));
+}
+
+static void read_as_gpu(Arena *arena, const char *text) {
+    Arch arch = arch_parse(text);
+    if (arch.sm) {
+        Arch named = arch_parse(arch_text(arena, "compute", arch));
+        Arch dotted = arch_parse(arch_dotted(arena, arch));
+        REQUIRE(named.sm == arch.sm && named.suffix == arch.suffix);
+        REQUIRE(dotted.sm == arch.sm && dotted.suffix == arch.suffix);
+    }
+    Gpu product = product_named(arena, text);
+    REQUIRE(product_named(arena, shouted(arena, text)).sm == product.sm);
+    REQUIRE(!product.sm || product_named(arena, product.name).sm == product.sm);
+    if (strlen(text) < 16) {
+        REQUIRE(products_near(arena, text, 3).count <= 3);
+    }
+}
+
+static void read_as_expected(Arena *arena, const char *text) {
+    Expected plain;
+    Expected loud;
+    const char *complaint = expected_parse(arena, text, &plain);
+    REQUIRE(!complaint == !expected_parse(arena, shouted(arena, text), &loud));
+    REQUIRE(same_version(plain.cuda, loud.cuda) && same_version(plain.cudnn, loud.cudnn) &&
+            same_version(plain.nccl, loud.nccl));
+    REQUIRE(!complaint || !(version_known(plain.cuda) || version_known(plain.cudnn) || version_known(plain.nccl)));
+}
+
+static void read_as_visible_devices(Arena *arena, const char *text) {
+    GpuRoster roster = {.count = 2, .uuids = text_split(arena, "GPU-3f2a1b00-0001 GPU-3f9c7d00-0002", " ")};
+    REQUIRE(visible_devices_read(arena, text, roster).taken.count <= strlen(text));
+    VisibleDevices visible = visible_devices_read(arena, text, (GpuRoster){0});
+    REQUIRE(!visible_devices_turned_off(&visible) || visible_devices_hide_all(&visible));
+    REQUIRE(!visible.stop == !visible.dropped);
+    require_string(visible.repeated);
+    require_string(visible.run_on);
+}
+
+static void read_as_file_name(Arena *arena, const char *text) {
+    StringList sonames = text_split(arena, text, " ");
+    framework_of(text, sonames);
+    const TensorFlowBuild *build = tensorflow_build(tensorflow_version_in_path(text));
+    REQUIRE(!build || tensorflow_sonames(arena, build).count > 0);
+    REQUIRE(text_starts_with(text, soname_stem(arena, text)));
+    soname_version(text);
+    CudaRange range = soname_toolkits(text);
+    REQUIRE(range.first <= range.last);
+    if (cuda_library_of(text) && sonames.count == 1) {
+        for (Installer installer = INSTALLER_PIP; installer <= INSTALLER_APT; installer++) {
+            require_string(install_command(arena, installer, sonames, range));
+        }
+    }
+}
+
+static void read_as_question(Arena *arena, const char *text) {
+    static Arena lasting;
+    static Catalogue catalogue;
+    if (!catalogue.count) {
+        catalogue = catalogue_read(&lasting);
+    }
+    Answer answer = look_up(arena, catalogue, text_trim(arena, text));
+    FOR_EACH (topic, answer.topics) {
+        REQUIRE(topic->statuses.count || topic->causes.count);
+    }
+}
+
+static void print_safely(Arena *arena, const char *text) {
+    const char *printable = text_printable(arena, text);
+    REQUIRE(strcmp(text_printable(arena, printable), printable) == 0);
+    const char *quoted = text_shell_quote(arena, text);
+    require_printable(printable);
+    require_printable(quoted);
+    REQUIRE(!strchr(printable, '\n') && !strchr(quoted, '\n'));
+
+    Text json = {.arena = arena};
+    text_add_json(&json, text);
+    json_t *decoded = json_loads(text_string(&json), JSON_DECODE_ANY, NULL);
+    json_t *original = json_string(text);
+    /* There is no original if the text is not UTF-8. */
+    REQUIRE(decoded && (!original || json_equal(decoded, original)));
+    json_decref(decoded);
+    json_decref(original);
+}
+
+void fuzz_input(Arena *arena, Bytes input) {
+    const char *text = text_of_bytes(arena, input);
+    read_as_version(arena, text);
+    read_as_gpu(arena, text);
+    read_as_expected(arena, text);
+    read_as_visible_devices(arena, text);
+    read_as_file_name(arena, text);
+    read_as_question(arena, text);
+    print_safely(arena, text);
+}

@@ -1,0 +1,112 @@
+"""Writes sound inputs for each fuzz target to start from. usage: python3 -m fuzz.seeds FOLDER"""
+
+import bz2
+import gzip
+import json
+import lzma
+import struct
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from support import compile_library, nvcc
+from support.gpu_files import fatbin, host_file, tarred, zipped
+from support.logs import finding, lines, machine
+
+SMALL = ["-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro"]
+
+
+def gpu_code(folder):
+    """Real PTX, a cubin, and fatbins of both in each compression."""
+    (folder / "k.cu").write_text('extern "C" __global__ void fill(int *out) { *out = 1; }')
+    tools = nvcc().parent
+    images = ["--image3=kind=elf,sm=90,file=k.cubin", "--image3=kind=ptx,sm=90,file=k.ptx"]
+    for command in ([nvcc(), "-arch=sm_90", "-ptx", "k.cu"],
+                    [tools / "ptxas", "-arch=sm_90", "k.ptx", "-o", "k.cubin"],
+                    [tools / "fatbinary", "--create=k.zstd", "--compress-all", *images],
+                    [tools / "fatbinary", "--create=k.lz4", "--compress-all", "--compress-mode=speed", *images],
+                    [tools / "fatbinary", "--create=k.jit", images[1]]):
+        subprocess.run(command, cwd=folder, check=True)
+    return [(folder / f"k.{kind}").read_bytes() for kind in ("ptx", "cubin", "zstd", "lz4", "jit")] + [
+        fatbin("sm_35 compute_70"), fatbin("sm_90a sm_100f lto_80 compute_100f", version="9.0"), fatbin("sm_52", kernel="")]
+
+
+def host_code(folder, fatbins):
+    """An object and libraries, with fatbins, a wrapper, a RUNPATH and symbol versions."""
+    runtime = compile_library("void cudaFree(void) {}", folder / "libcudart.so.12", "-Wl,--default-symver", *SMALL)
+    wrapper = folder / "wrapper.c"
+    wrapper.write_text('extern char __start_code[]; void cudaFree(void); void use(void) { cudaFree(); }\n'
+                       '__attribute__((section("code"))) char bytes[8];\n'
+                       '__attribute__((section(".nvFatBinSegment"))) struct { int magic, version; void *at, *parts; }'
+                       ' wrapper = {0x466243b1, 2, __start_code};')
+    flags = [wrapper, runtime, "-Wl,-rpath,$ORIGIN/../lib,--default-symver", *SMALL]
+    files = [runtime, host_file(folder / "k.o", fatbins[0]),
+             host_file(folder / "libk.so", *fatbins[:2], data=fatbins[2], flags=flags)]
+    subprocess.run(["ar", "rcD", "libk.a", "k.o"], cwd=folder, check=True)
+    return [file.read_bytes() for file in [*files, folder / "libk.a"]]
+
+
+def loader_cache():
+    names = b"libcudart.so.12\0/usr/lib/libcudart.so.12\0"
+    start = 48 + 24
+    return (b"glibc-ld.so.cache1.1" + struct.pack("<IIB3xI12x", 1, len(names), 2, 0) +
+            struct.pack("<iIIIQ", 0x303, start, start + 16, 0, 0) + names)
+
+
+def archives(library, small):
+    layers = {"a/layer.tar": tarred({"lib/k.fatbin": small}, "gz"), "blobs/sha256/b": tarred({"lib/.wh.k.fatbin": b""}, "gz")}
+    docker = json.dumps([{"Layers": list(layers)}]).encode()
+    oci = json.dumps({"layers": [{"digest": "sha256:b"}]}).encode()
+    stored = zipped({"lib/libk.so": library, "k.sm_35.fatbin": small, "k.sm_70.fatbin": small}, zipfile.ZIP_STORED)
+    return [stored, b"#!/bin/sh\n" + stored, zipped({"inner.jar": zipped({"k.fatbin": small})}), gzip.compress(small),
+            bz2.compress(small), lzma.compress(small, preset=0),
+            tarred({**layers, "manifest.json": docker, "blobs/sha256/m": oci})]
+
+
+WORDS = ["12.4", "535.104.05", "9.1.0.70", "sm_90a", "compute_100f", "8.6", "GTX 1070", "NVIDIA A100-SXM4-80GB",
+         "cudnn=8.9.7,nccl=2.18", "CUDA = 12080; cuDNN=90100", "0,1", "-1", "1, 0 2,x", "GPU-3f2a,MIG-GPU-3f9c/1/0",
+         "libcublas.so.12", "libcudnn_ops.so.9", "libcufft.so.10 libnccl.so.2", "libtorch_cuda.so",
+         "/.javacpp/cache/tensorflow-core-api-0.4.2-linux-x86_64-gpu.jar/libtensorflow_cc.so.2", "it's \x1b[2J é \u202e",
+         "RuntimeError: CUDA error: no kernel image is available for execution on the device", "error 803", "bad-launch",
+         "CUDNN_STATUS_NOT_INITIALIZED (code=1001)"]
+
+# The files of fuzz_machine.c, in its order.
+MACHINE = ["CUDA_VISIBLE_DEVICES=0 1\0LD_LIBRARY_PATH=/opt/lib:$ORIGIN/x\0SPARK_USER=etl\0SLURM_PROCID=1\0",
+           "java\0CoarseGrainedExecutorBackend\0--executor-id\0007\0", "PPid:\tself\nSeccomp:\t2\n", "5.15-microsoft-WSL2\n",
+           "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.65.06\n",
+           "Model: \t NVIDIA H100\nGPU UUID: \t GPU-3f2a\nDevice Minor: \t 0\n", "0x10de\n", "0x2330\n", "0x030200\n",
+           'ID=debian\nPRETTY_NAME="Debian 12"\n', "include ld.so.c*\n# a comment\n/opt/lib\n",
+           "#define CUDNN_MAJOR 9\n#define CUDNN_MINOR 1\n#define CUDNN_PATCHLEVEL 0\n"]
+
+
+def logs():
+    mixed = [machine(rank) for rank in range(3)] + [finding(rank, gpu="Tesla T4") for rank in range(3, 6)]
+    sizes = [finding(rank, "out-of-memory", f"{rank} GiB in /tmp/a1234567{rank}.so", facts={"asked_bytes": 2**64 - 1})
+             for rank in range(2)]
+    return [text.encode() for text in (lines(*mixed), lines(*sizes), "3: " + lines(finding(0))[:70] + lines(finding(1)),
+                                       "cudawhy: error[bad-launch]: text\r\n" + lines(machine(0)))]
+
+
+def seeds(folder):
+    gpu = gpu_code(folder)
+    host = host_code(folder, gpu[4:])
+    return {"formats": [*gpu, *host, loader_cache(), b"version https://git-lfs.github.com/spec/v1\n"],
+            "words": [word.encode() for word in WORDS],
+            "machine": [b"\n--\n".join([*(text.encode() for text in texts), loader_cache(), host[0], host[2]])
+                        for texts in (MACHINE, [*MACHINE[:3], "6.8.0\n", *MACHINE[4:]], [""] * len(MACHINE))],
+            "logs": logs(),
+            "check": [*gpu, *host, *archives(host[2], gpu[5])]}
+
+
+def main(output):
+    with tempfile.TemporaryDirectory() as scratch:
+        for target, inputs in seeds(Path(scratch)).items():
+            (output / target).mkdir(parents=True, exist_ok=True)
+            for index, contents in enumerate(inputs):
+                (output / target / f"seed-{index:02}").write_bytes(contents)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
