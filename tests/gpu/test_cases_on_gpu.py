@@ -1,6 +1,7 @@
 """The table of cases, on a real sm_90 GPU with a driver for CUDA 13.0."""
 
 import os
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from scenarios.cases import cases_for
 from scenarios.cases.fallback import FITTING, NEWER_GPU, TOO_NEW, thrust
+from scenarios.cases.programs import MISTAKES, NATIVE
 from scenarios.checking import check_case, record
 from support import run
 
@@ -62,3 +64,16 @@ def test_second_start_compiles_nothing(build, fallback, stage):
     assert cached, "the driver's JIT cache was not used"
     assert start("rescued, second", thrust(build), shim=True) == cached
     record(f"start times of Thrust under {fallback}", seconds)
+
+
+@pytest.mark.parametrize("command, codes", [([NATIVE, "saxpy"], []), ([MISTAKES, "bad_pointer"], ["kernel-fault"])],
+                         ids=["healthy", "faulty"])
+def test_under_compute_sanitizer(command, codes, stage):
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("compute-sanitizer is not installed")
+    bare, shimmed = (stage.run(["compute-sanitizer", "--show-backtrace=no", *command], {}, shim=shim)
+                     for shim in (False, True))
+    record(f"compute-sanitizer and {command[1]}", {"bare": bare, "under the shim": shimmed})
+    if "Device not supported" in bare.stdout:
+        pytest.skip("compute-sanitizer does not support this machine")
+    assert (shimmed.stdout, shimmed.returncode, shimmed.codes) == (bare.stdout, bare.returncode, codes), str(shimmed)

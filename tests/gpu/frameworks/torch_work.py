@@ -51,6 +51,29 @@ def nccl():
     return items
 
 
+def profiled():
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        items = random(1024).sin()
+        torch.cuda.synchronize()
+    print(sorted({event.name for event in profile.events() if "kernel" in event.name.lower()}))
+    return items
+
+
+def loaded():
+    """The workers are forked after CUDA has started."""
+    total = random(4)
+    for batch in torch.utils.data.DataLoader(torch.arange(64.0), batch_size=4, num_workers=2, pin_memory=True):
+        total += batch.cuda(non_blocking=True)
+    return total
+
+
+def autotuned():
+    """cuDNN tries every algorithm, and cuSOLVER and the generator start."""
+    with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        functional.conv2d(torch.ones(8, 16, 64, 64, device="cuda"), torch.ones(32, 16, 3, 3, device="cuda"))
+    return torch.linalg.solve(torch.eye(64, device="cuda"), torch.rand(64, device="cuda"))
+
+
 torch.manual_seed(0)
 torch.backends.cudnn.deterministic = True
 for name in sys.argv[1:]:
