@@ -22,5 +22,5 @@ set_source_files_properties(explain/catalogue.c PROPERTIES OBJECT_DEPENDS ${find
 
 add_executable(cli main.c)
 target_link_libraries(cli PRIVATE commands)
-target_link_options(cli PRIVATE -Wl,--gc-sections,--as-needed)
+target_link_options(commands INTERFACE -Wl,--gc-sections,--as-needed)
 set_target_properties(cli PROPERTIES OUTPUT_NAME cudawhy RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -31,14 +31,19 @@ uint64_t activity_ever_allocated(void) {
     return total;
 }
 
+/* NULL if there was none that long ago. */
+static const void *launched_before(Activity *activity, uint64_t age) {
+    return RELAXED_LOAD(activity->launched[(RELAXED_LOAD(activity->launches) - age) % REMEMBERED_LAUNCHES]);
+}
+
 LaunchedList activity_recent_launches(Arena *arena) {
     LaunchedList launches = {0};
     Activity *own = activity_of_thread();
-    for (size_t i = 0; i < REMEMBERED_LAUNCHES && RELAXED_LOAD(own->launched[i]); i++) {
-        LIST_PUSH(arena, &launches, (Launched){RELAXED_LOAD(own->launched[i]), true});
+    for (size_t i = 0; i < REMEMBERED_LAUNCHES && launched_before(own, i); i++) {
+        LIST_PUSH(arena, &launches, (Launched){launched_before(own, i), true});
     }
     for (size_t i = slots_in_use(); i-- > 0;) {
-        const void *kernel = RELAXED_LOAD(slots[i].launched[0]);
+        const void *kernel = launched_before(&slots[i], 0);
         if (kernel && &slots[i] != own) {
             LIST_PUSH(arena, &launches, (Launched){kernel, false});
         }

@@ -7,11 +7,12 @@
 #include <stdint.h>
 
 enum {
-    REMEMBERED_LAUNCHES = 4
+    REMEMBERED_LAUNCHES = 8
 };
 
 typedef struct Activity {
-    const void *launched[REMEMBERED_LAUNCHES]; /* the driver's handles, newest first, without neighbouring repeats */
+    const void *launched[REMEMBERED_LAUNCHES]; /* a ring of the driver's handles */
+    uint64_t launches;
     uint64_t allocated;
 } __attribute__((aligned(64))) Activity;
 
@@ -29,12 +30,9 @@ static inline Activity *activity_of_thread(void) {
 
 static inline void activity_launched(const void *kernel) {
     Activity *activity = activity_of_thread();
-    if (RELAXED_LOAD(activity->launched[0]) != kernel) {
-        for (int i = REMEMBERED_LAUNCHES - 1; i > 0; i--) {
-            RELAXED_STORE(activity->launched[i], RELAXED_LOAD(activity->launched[i - 1]));
-        }
-        RELAXED_STORE(activity->launched[0], kernel);
-    }
+    uint64_t count = RELAXED_LOAD(activity->launches) + 1;
+    RELAXED_STORE(activity->launches, count);
+    RELAXED_STORE(activity->launched[count % REMEMBERED_LAUNCHES], kernel);
 }
 
 static inline void activity_allocated(uint64_t size) {
