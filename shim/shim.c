@@ -5,6 +5,7 @@
 #include "shim/hooks/loader.h"
 #include "shim/interpose/imports.h"
 #include "shim/interpose/next.h"
+#include "shim/libraries/process_loader.h"
 #include "shim/process/objects.h"
 #include "shim/report/report.h"
 #include "shim/report/settings.h"
@@ -43,6 +44,7 @@ static void read_settings(Diagnosis *diagnosis, void *unused) {
     (void)unused;
     FindingList complaints = settings_read(diagnosis->arena);
     report_start(diagnosis);
+    process_loader_start();
     FOR_EACH (complaint, complaints) {
         report_say_without_backtrace(diagnosis, *complaint);
     }

@@ -50,3 +50,9 @@ const char *expected_parse(Arena *arena, const char *text, Expected *expected) {
     *expected = parsed;
     return NULL;
 }
+
+Expected expected_merge(Expected first, Expected second) {
+    return (Expected){version_known(first.cuda) ? first.cuda : second.cuda,
+                      version_known(first.cudnn) ? first.cudnn : second.cudnn,
+                      version_known(first.nccl) ? first.nccl : second.nccl};
+}

@@ -14,6 +14,9 @@ typedef struct {
  * Returns NULL, or what is wrong with the text; `expected` is then empty. */
 const char *expected_parse(Arena *arena, const char *text, Expected *expected);
 
+/* Each version from `first` if it is known there, or else from `second`. */
+Expected expected_merge(Expected first, Expected second);
+
 /* From the numbers that these libraries report. Each changed its encoding once. */
 Version version_of_cudnn(size_t number);
 Version version_of_nccl(int number);

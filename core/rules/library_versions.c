@@ -268,3 +268,18 @@ Finding *rule_shm(Arena *arena, uint64_t size, uint64_t available) {
     finding_fix(finding, "or do without it, more slowly: export NCCL_SHM_DISABLE=1");
     return finding;
 }
+
+Finding *rule_gpu_unused(Arena *arena, const Finding *cause, const char *sign) {
+    Finding *finding = finding_new(arena, CODE_GPU_UNUSED, SEVERITY_WARNING, "the GPU goes unused: %s", cause->summary);
+    FOR_EACH (fact, cause->facts) {
+        LIST_PUSH(arena, &finding->facts, *fact);
+    }
+    finding_fact(finding, "cause", "%s", code_name(cause->code));
+    if (sign) {
+        finding_fact(finding, "gpu", "%s", sign);
+    }
+    FOR_EACH (fix, cause->fixes) {
+        finding_fix(finding, "%s", *fix);
+    }
+    return finding;
+}

@@ -45,6 +45,9 @@ Finding *rule_nvrtc_arch(Arena *arena, const LibraryInUse *nvrtc, const char *op
 /* For a failed NCCL set-up, with the size of /dev/shm and its free room. */
 Finding *rule_shm(Arena *arena, uint64_t size, uint64_t available);
 
+/* A warning that the program goes on without its GPU because of `cause`. `sign` shows that it has one, or is NULL. */
+Finding *rule_gpu_unused(Arena *arena, const Finding *cause, const char *sign) __attribute__((returns_nonnull));
+
 /* The command that puts folders first on the library path. */
 const char *library_path_command(Arena *arena, StringList folders);
 

@@ -56,9 +56,9 @@ const TensorFlowBuild *tensorflow_build(Version tensorflow) {
 }
 
 StringList tensorflow_sonames(Arena *arena, const TensorFlowBuild *build) {
-    /* From CUDA 12 on it no longer asks for cuRAND. */
-    const char *required = build->cuda.major < 12 ? "libcudart libcublas libcufft libcurand libcusolver libcusparse"
-                                                  : "libcudart libcublas libcufft libcusolver libcusparse";
+    const char *required =
+        text_format(arena, "libcudart libcublas %s libcufft %s libcusolver libcusparse",
+                    build->cuda.major >= 11 ? "libcublasLt" : "", build->cuda.major < 12 ? "libcurand" : "");
     StringList sonames = text_split(arena, required, " ");
     FOR_EACH (name, sonames) {
         *name = soname_in_toolkit(arena, *name, build->cuda);

@@ -11,7 +11,7 @@
 
 static Diagnoser *const diagnosers[] = {
     diagnose_kernel_fault, diagnose_fork,     diagnose_no_context, diagnose_ordinal,
-    diagnose_memory,       diagnose_gpu_code, diagnose_launch,
+    diagnose_memory,       diagnose_gpu_code, diagnose_launch,     diagnose_library,
 };
 
 static FailedCall failed_call(const Call *call) {
@@ -92,6 +92,9 @@ static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
     Verdict verdict = passed_on ? inner : find_cause(diagnosis, call);
     if (!verdict.finding && (inner.when != WHEN_LAUNCH_FAILS || call_is_cudas(call))) {
         verdict = inner;
+    }
+    if (!verdict.finding && library_failure_is_explained(call)) {
+        return;
     }
     if (!verdict.finding) {
         StringList log = call_is_cudas(call) ? driver_log_of(diagnosis->arena, call->result) : (StringList){0};

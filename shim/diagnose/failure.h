@@ -57,3 +57,7 @@ Diagnoser diagnose_ordinal;
 Diagnoser diagnose_memory;
 Diagnoser diagnose_gpu_code;
 Diagnoser diagnose_launch;
+Diagnoser diagnose_library;
+
+/* Whether a finding about the library itself accounts for this failure. It says what was held for want of one. */
+bool library_failure_is_explained(const Call *call);

@@ -1,6 +1,8 @@
 #include "shim/hooks/dlerror.h"
 
+#include "core/rules/sonames.h"
 #include "shim/interpose/next.h"
+#include "shim/report/said.h"
 #include "shim/shim.h"
 
 #include <errno.h>
@@ -13,6 +15,8 @@ static __thread struct {
     char *set_aside;
     int set_aside_errno; /* reading an error also sets errno */
     bool pending;
+    char *opened; /* the name in the last call of the loader, if that was a dlopen from `opener` */
+    const void *opener;
 } texts __attribute__((tls_model("initial-exec")));
 
 static pthread_key_t cleanup_key;
@@ -21,6 +25,7 @@ static void free_texts(void *unused) {
     (void)unused;
     free(texts.in_hand);
     free(texts.set_aside);
+    free(texts.opened);
     memset(&texts, 0, sizeof texts);
 }
 
@@ -55,6 +60,14 @@ void dlerror_discard_ours(void) {
 
 void dlerror_superseded(void) {
     texts.pending = texts.pending && this_thread.diagnosing;
+    texts.opener = this_thread.diagnosing ? texts.opener : NULL;
+}
+
+void dlerror_note_open(Open open) {
+    /* Before the start, it may be an allocator that is opening a library. */
+    if (shim_started() || cuda_library_of(open.name)) {
+        texts.opener = keep(&texts.opened, open.name) ? open.caller : NULL;
+    }
 }
 
 EXPORTED char *dlerror(void) {
@@ -67,5 +80,10 @@ EXPORTED char *dlerror(void) {
         errno = texts.set_aside_errno ? texts.set_aside_errno : errno;
     }
     texts.pending = false;
-    return text && keep(&texts.in_hand, text) ? texts.in_hand : text;
+    Open open = {texts.opened, texts.opener};
+    texts.opener = NULL;
+    if (!text || !keep(&texts.in_hand, text)) {
+        return text;
+    }
+    return open.caller ? (char *)annotated(texts.in_hand, open_failed(open, texts.in_hand)) : texts.in_hand;
 }

@@ -1,30 +1,45 @@
-/* A program that reads an error's text has shown that the error mattered. */
+/* A program that reads an error's text has shown that the error mattered, and may want the text annotated. */
 #include "shim/hooks/call.h"
 #include "shim/hooks/hooks.h"
 #include "shim/report/report.h"
+#include "shim/report/said.h"
 
 /* Inside another wrapped call it is only a library that looks, perhaps to log a probe. */
-static void release_held(Entry entry, int result) {
-    if (entry.outermost && !this_thread.diagnosing) {
-        report_release_result(result);
-    }
+static bool program_is_asking(Entry entry) {
+    return entry.outermost && !this_thread.diagnosing;
 }
 
-const char *hook_cudaGetErrorString(int result) {
-    Entry entry = call_enter();
-    const char *text = REAL(entry, cudaGetErrorString)(result);
-    release_held(entry, result);
+/* Programs compare names, so only descriptions are annotated. */
+static const char *leave_with_text(Entry entry, int result, const char *text) {
+    const Function *function = entry.binding->function;
+    if (program_is_asking(entry)) {
+        if (function->api == API_RUNTIME || function->api == API_DRIVER) {
+            report_release_result(result);
+        }
+        if (text_ends_with(function->name, "String")) {
+            text = annotated(text, said_headline_of_result(function->api, result));
+        }
+    }
     CALL_LEAVE(entry, 0);
     return text;
 }
 
+const char *hook_cudaGetErrorString(int result) {
+    Entry entry = call_enter();
+    return leave_with_text(entry, result, REAL(entry, cudaGetErrorString)(result));
+}
+
 const char *hook_cudaGetErrorName(int result) __attribute__((alias("hook_cudaGetErrorString")));
+const char *hook_cudnnGetErrorString(int result) __attribute__((alias("hook_cudaGetErrorString")));
+const char *hook_ncclGetErrorString(int result) __attribute__((alias("hook_cudaGetErrorString")));
 
 int hook_cuGetErrorString(int result, const char **out) {
     Entry entry = call_enter();
     int own_result = REAL(entry, cuGetErrorString)(result, out);
-    release_held(entry, result);
-    CALL_LEAVE(entry, 0);
+    const char *text = leave_with_text(entry, result, own_result == 0 ? *out : NULL);
+    if (own_result == 0) {
+        *out = text;
+    }
     return own_result;
 }
 

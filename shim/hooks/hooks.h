@@ -22,6 +22,17 @@ const char *hook_cudaGetErrorString(int result);
 const char *hook_cudaGetErrorName(int result);
 int hook_cuGetErrorString(int result, const char **out);
 int hook_cuGetErrorName(int result, const char **out);
+const char *hook_cudnnGetErrorString(int result);
+const char *hook_ncclGetErrorString(int result);
+
+/* libraries.c */
+int hook_cudnnCreate(cudnnHandle_t *out);
+size_t hook_cudnnGetVersion(void);
+int hook_cudnnGetProperty(libraryPropertyType property, int *out);
+int hook_ncclGetVersion(int *out);
+int hook_ncclCommInitAll(void **out, int count, const int *devices);
+int hook_ncclCommInitRank(void **out, int count, NcclUniqueId id, int rank);
+int hook_ncclCommInitRankConfig(void **out, int count, NcclUniqueId id, int rank, void *config);
 
 /* driver.c */
 int hook_cuGetProcAddress(const char *name, void **out, int version, cuuint64_t flags);

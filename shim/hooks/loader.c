@@ -5,6 +5,7 @@
 #include "shim/hooks/dlerror.h"
 #include "shim/interpose/imports.h"
 #include "shim/interpose/next.h"
+#include "shim/libraries/probes.h"
 #include "shim/shim.h"
 
 #include <errno.h>
@@ -15,6 +16,7 @@ static __thread unsigned opens_noticed __attribute__((tls_model("initial-exec"))
 
 void loader_after_fork(void) {
     opens_noticed = opens;
+    probes_forget();
 }
 
 /* A dlopen ends in a jump, so what it loaded is noticed at the next call of the loader. */
@@ -26,16 +28,18 @@ static void notice_new_objects(void) {
     opens_noticed = opens;
     if (imports_notice()) {
         legacy_notice();
+        probes_settle();
     }
     errno = saved_errno;
 }
 
 void *route_dlopen(const char *name, int flags, const void *caller) {
-    (void)name;
-    (void)flags;
-    (void)caller;
     dlerror_superseded();
     notice_new_objects();
+    if (name && !(flags & RTLD_NOLOAD) && !this_thread.diagnosing) {
+        open_begins((Open){name, caller});
+        dlerror_note_open((Open){name, caller});
+    }
     opens++;
     return (void *)next_functions()->dlopen;
 }

@@ -41,12 +41,12 @@ static bool count_object(const Object *object, void *context) {
     return true;
 }
 
-static const Function *imported_function(const Dynamic *dynamic, size_t symbol_index) {
+static const Function *imported_function(const LiveTables *dynamic, size_t symbol_index) {
     const Elf64_Sym *symbol = &dynamic->symbols[symbol_index];
     return symbol->st_shndx == SHN_UNDEF ? function_exported_as(dynamic->names + symbol->st_name) : NULL;
 }
 
-static bool imports_cuda(const Dynamic *dynamic) {
+static bool imports_cuda(const LiveTables *dynamic) {
     for (size_t i = 1; i < dynamic->imports_end; i++) {
         if (imported_function(dynamic, i)) {
             return true;
@@ -72,7 +72,7 @@ static void hook_slot(const Object *object, const Elf64_Rela *relocation, const 
     }
 }
 
-static void hook_slots(const Object *object, const Dynamic *dynamic, Relocations relocations) {
+static void hook_slots(const Object *object, const LiveTables *dynamic, Relocations relocations) {
     for (size_t i = 0; i < relocations.count; i++) {
         const Elf64_Rela *relocation = &relocations.entries[i];
         uint32_t type = ELF64_R_TYPE(relocation->r_info);
@@ -95,7 +95,7 @@ static bool hook_object(const Object *object, void *context) {
     }
     size_t newer_ones = sweep->settled.count - ++sweep->index;
     if (newer_ones < sweep->settled.ever_added - sweep->already_seen) {
-        Dynamic dynamic = dynamic_of(object);
+        LiveTables dynamic = dynamic_of(object);
         if (imports_cuda(&dynamic)) {
             hook_slots(object, &dynamic, dynamic.calls);
             hook_slots(object, &dynamic, dynamic.data);

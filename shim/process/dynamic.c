@@ -26,8 +26,8 @@ static size_t highest_symbol(Relocations relocations, size_t at_least) {
     return at_least;
 }
 
-Dynamic dynamic_of(const Object *object) {
-    Dynamic dynamic = {.entries = dynamic_entries(object), .soname = ""};
+LiveTables dynamic_of(const Object *object) {
+    LiveTables dynamic = {.entries = dynamic_entries(object), .soname = ""};
     const Elf64_Dyn *soname = NULL;
     const uint32_t *classic_hash = NULL;
     size_t relative_count = 0;
@@ -71,7 +71,7 @@ Dynamic dynamic_of(const Object *object) {
         }
     }
     if (!dynamic.symbols || !dynamic.names) {
-        return (Dynamic){.soname = ""};
+        return (LiveTables){.soname = ""};
     }
     if (relative_count && relative_count <= dynamic.data.count) {
         dynamic.data = (Relocations){dynamic.data.entries + relative_count, dynamic.data.count - relative_count};
@@ -87,11 +87,11 @@ Dynamic dynamic_of(const Object *object) {
     return dynamic;
 }
 
-static bool is_named(const Dynamic *dynamic, size_t index, const char *name) {
+static bool is_named(const LiveTables *dynamic, size_t index, const char *name) {
     return strcmp(dynamic->names + dynamic->symbols[index].st_name, name) == 0;
 }
 
-static const Elf64_Sym *hashed_symbol(const Dynamic *dynamic, const char *name) {
+static const Elf64_Sym *hashed_symbol(const LiveTables *dynamic, const char *name) {
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++) {
         hash = hash * 33 + (uint8_t)*letter;
@@ -110,7 +110,7 @@ static const Elf64_Sym *hashed_symbol(const Dynamic *dynamic, const char *name) 
     return NULL;
 }
 
-static const Elf64_Sym *listed_symbol(const Dynamic *dynamic, const char *name) {
+static const Elf64_Sym *listed_symbol(const LiveTables *dynamic, const char *name) {
     for (size_t i = 1; i < dynamic->imports_end; i++) {
         if (is_named(dynamic, i, name)) {
             return &dynamic->symbols[i];
@@ -120,14 +120,14 @@ static const Elf64_Sym *listed_symbol(const Dynamic *dynamic, const char *name) 
 }
 
 void *object_function(const Object *object, const char *name) {
-    Dynamic dynamic = dynamic_of(object);
+    LiveTables dynamic = dynamic_of(object);
     const Elf64_Sym *symbol = dynamic.gnu_hash ? hashed_symbol(&dynamic, name) : listed_symbol(&dynamic, name);
     bool defined = symbol && symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC;
     return defined ? object_address(object, symbol->st_value) : NULL;
 }
 
 bool object_imports(const Object *object, const char *name) {
-    Dynamic dynamic = dynamic_of(object);
+    LiveTables dynamic = dynamic_of(object);
     const Elf64_Sym *symbol = listed_symbol(&dynamic, name);
     return symbol && symbol->st_shndx == SHN_UNDEF;
 }

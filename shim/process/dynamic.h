@@ -18,9 +18,9 @@ typedef struct {
     size_t needed_count;
     Relocations calls;
     Relocations data; /* without the leading relative ones, of which a large library has millions */
-} Dynamic;
+} LiveTables;
 
-Dynamic dynamic_of(const Object *object);
+LiveTables dynamic_of(const Object *object);
 
 /* A function that the object itself exports, or NULL. Unlike dlsym it takes no lock, keeps dlerror, and never gives
  * a thunk. */

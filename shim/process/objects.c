@@ -77,7 +77,7 @@ static const char *take_string(Snapshot *snapshot, const char *string) {
 
 static bool copy_object(const Object *object, void *context) {
     Snapshot *snapshot = context;
-    Dynamic dynamic = dynamic_of(object);
+    LiveTables dynamic = dynamic_of(object);
     Object copy = *object;
     copy.path = take_string(snapshot, object->path);
     copy.soname = take_string(snapshot, dynamic.soname);
@@ -87,6 +87,9 @@ static bool copy_object(const Object *object, void *context) {
         const char *name = entry->d_tag == DT_NEEDED ? take_string(snapshot, dynamic.names + entry->d_un.d_val) : NULL;
         if (name && copy.needed.items) {
             copy.needed.items[copy.needed.count++] = name;
+        } else if (entry->d_tag == DT_RPATH || entry->d_tag == DT_RUNPATH) {
+            *(entry->d_tag == DT_RPATH ? &copy.rpath : &copy.runpath) =
+                take_string(snapshot, dynamic.names + entry->d_un.d_val);
         }
     }
     if (snapshot->objects.count < snapshot->objects.capacity) {

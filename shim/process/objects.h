@@ -14,7 +14,9 @@ typedef struct {
     size_t segment_count;
     uint64_t ever_added; /* the loader's counts of loads and unloads */
     uint64_t ever_removed;
-    const char *soname; /* these two are set only by objects_loaded; the soname may be empty */
+    const char *soname; /* the rest is set only by objects_loaded; the soname may be empty, the two paths NULL */
+    const char *rpath;
+    const char *runpath;
     StringList needed;
 } Object;
 

@@ -2,8 +2,10 @@
 
 #include "shim/diagnose/repeats.h"
 #include "shim/process/backtrace.h"
+#include "shim/report/handover.h"
 #include "shim/report/log.h"
 #include "shim/report/machine.h"
+#include "shim/report/said.h"
 #include "shim/report/settings.h"
 #include "shim/report/tally.h"
 
@@ -29,6 +31,7 @@ typedef struct {
 typedef struct {
     Identity identity;
     atomic_bool gone;
+    Said *record;
     char text[];
 } Held;
 
@@ -85,9 +88,30 @@ static const char *written_out(const Finding *finding) {
     return settings.json ? finding_as_json(finding, &origin) : finding_as_text(finding, &origin, false);
 }
 
+/* What report_end would say of a failure now. */
+static void hand_over_held(void) {
+    int saved_errno = errno;
+    int file = said.held_count ? handover_open() : -1;
+    for (size_t slot = 0; file >= 0 && !said.explained_an_error && slot < MOST_HELD; slot++) {
+        const Held *held = said.held[slot];
+        if (held && !held->gone && held->identity.code != CODE_UNEXPLAINED && is_wanted(held->identity) &&
+            write(file, held->text, strlen(held->text)) < 0) {
+            break;
+        }
+    }
+    if (file >= 0) {
+        close(file);
+    }
+    errno = saved_errno;
+}
+
 static void say(Diagnosis *diagnosis, Finding *finding, bool with_backtrace) {
     Identity identity = identity_of(finding);
-    if (!claim(identity) || !is_wanted(identity)) {
+    if (!claim(identity) || settings.ignored[finding->code]) {
+        return;
+    }
+    if (!is_wanted(identity)) {
+        said_publish(said_prepare(finding, written_out(finding)));
         return;
     }
     if (said.of_code[finding->code] > MOST_OF_ONE_CODE) {
@@ -99,7 +123,10 @@ static void say(Diagnosis *diagnosis, Finding *finding, bool with_backtrace) {
     if (with_backtrace) {
         backtrace_add(finding, diagnosis_objects(diagnosis));
     }
-    log_write(written_out(finding));
+    const char *text = written_out(finding);
+    log_write(text);
+    said_publish(said_prepare(finding, text));
+    hand_over_held();
 }
 
 void report_say(Diagnosis *diagnosis, Finding *finding) {
@@ -139,23 +166,38 @@ void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller) {
                  "failed, or read the error");
     backtrace_add_caller(finding, diagnosis_objects(diagnosis), caller);
     const char *text = written_out(finding);
+    Said *record = settings.ignored[finding->code] ? NULL : said_prepare(finding, text);
     unsigned slot = said.held_count++;
     Held *held = slot < MOST_HELD ? calloc(1, sizeof *held + strlen(text) + 1) : NULL;
     if (held) {
         held->identity = identity;
+        held->record = record;
         memcpy(held->text, text, strlen(text) + 1);
         said.held[slot] = held;
         watch_for_exit();
+        hand_over_held();
     }
+}
+
+static void let_go(Held *held, bool say_it) {
+    if (atomic_exchange(&held->gone, true)) {
+        return;
+    }
+    if (say_it && claim(held->identity)) {
+        said_publish(held->record);
+        if (is_wanted(held->identity)) {
+            log_write(held->text);
+        }
+    }
+    hand_over_held();
 }
 
 /* A negative `code` or a zero `result` matches any. */
 static void release(int code, int result, bool say_it) {
     for (size_t slot = 0; slot < MOST_HELD; slot++) {
         Held *held = said.held[slot];
-        if (held && (code < 0 || (int)held->identity.code == code) && (!result || held->identity.result == result) &&
-            !atomic_exchange(&held->gone, true) && say_it && claim(held->identity) && is_wanted(held->identity)) {
-            log_write(held->text);
+        if (held && (code < 0 || (int)held->identity.code == code) && (!result || held->identity.result == result)) {
+            let_go(held, say_it);
         }
     }
 }
@@ -172,6 +214,16 @@ void report_release_code(Code code) {
 
 void report_drop_code(Code code) {
     release((int)code, 0, false);
+}
+
+void report_drop(const Finding *finding) {
+    uint64_t cause = identity_of(finding).cause;
+    for (size_t slot = 0; slot < MOST_HELD; slot++) {
+        Held *held = said.held[slot];
+        if (held && held->identity.cause == cause) {
+            let_go(held, false);
+        }
+    }
 }
 
 static void write_summary(void) {
@@ -216,6 +268,7 @@ void report_debug(Diagnosis *diagnosis, const char *format, ...) {
 void report_start(Diagnosis *diagnosis) {
     said.pid = getpid();
     log_start();
+    handover_start();
     if (settings.level >= LEVEL_NOTE) {
         log_write(log_remark(diagnosis->arena, "active",
                              text_format(diagnosis->arena, "release " CUDAWHY_VERSION " is watching %s (process %d)",
@@ -229,4 +282,5 @@ void report_forget(void) {
     said.pid = getpid();
     tally_clear(&causes);
     repeats_forget();
+    said_forget();
 }

@@ -18,6 +18,9 @@ void report_release_result(int result);
 void report_release_code(Code code);
 void report_drop_code(Code code);
 
+/* Drops the held finding that has this one's code, severity and cause. */
+void report_drop(const Finding *finding);
+
 /* The process is ending. Safe in a signal handler. */
 void report_end(bool in_failure);
 

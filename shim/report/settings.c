@@ -58,6 +58,17 @@ static void read_ignored(Arena *arena, FindingList *complaints) {
     }
 }
 
+static void read_expected(Arena *arena, FindingList *complaints) {
+    const char *value = value_of(arena, "CUDAWHY_EXPECT");
+    const char *fault = value ? expected_parse(arena, value, &settings.expected) : NULL;
+    if (fault) {
+        Finding *finding =
+            finding_new(arena, CODE_BAD_SETTING, SEVERITY_WARNING, "in CUDAWHY_EXPECT, %s, so it is not used", fault);
+        finding_fix(finding, "write it as in cudnn=8.9.7,nccl=2.18");
+        LIST_PUSH(arena, complaints, finding);
+    }
+}
+
 /* Made absolute now, as the program may change its folder. */
 static const char *log_path(Arena *arena) {
     const char *path = value_of(arena, "CUDAWHY_LOG");
@@ -69,8 +80,7 @@ static const char *log_path(Arena *arena) {
 
 FindingList settings_read(Arena *arena) {
     FindingList complaints = {0};
-    const char *expect = value_of(arena, "CUDAWHY_EXPECT");
-    settings.expect = expect ? strdup(expect) : NULL;
+    read_expected(arena, &complaints);
     settings.log = log_path(arena);
     settings.level = (Level)choose(arena, &complaints, "CUDAWHY_LEVEL", "off error warning note debug", LEVEL_WARNING);
     settings.fallback =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/report/finding.h"
+#include "core/rules/expect.h"
 
 typedef enum {
     LEVEL_OFF,
@@ -17,8 +18,8 @@ typedef enum {
 } FallbackMode;
 
 typedef struct {
-    const char *log;    /* an absolute path with %p and %h still in it; NULL for standard error */
-    const char *expect; /* CUDAWHY_EXPECT as it was given, or NULL */
+    const char *log; /* an absolute path with %p and %h still in it; NULL for standard error */
+    Expected expected;
     Level level;
     FallbackMode fallback;
     bool json;

@@ -118,7 +118,7 @@ TEST(tensorflow_release_tells_what_it_will_open) {
     const char *path = "/cache/tensorflow-core-api-0.3.3-linux-x86_64-gpu.jar/libtensorflow_framework.so.2";
     StringList sonames = tensorflow_sonames(test_arena, tensorflow_build(tensorflow_version_in_path(path)));
     ck_assert_str_eq(text_join(test_arena, sonames, " "),
-                     "libcudart.so.11.0 libcublas.so.11 libcufft.so.10 "
+                     "libcudart.so.11.0 libcublas.so.11 libcublasLt.so.11 libcufft.so.10 "
                      "libcurand.so.10 libcusolver.so.10 libcusparse.so.11 libcudnn.so.8");
     ck_assert_ptr_null(tensorflow_build(tensorflow_version_in_path("/lib/libtensorflow_framework.so.2")));
 }

@@ -1,0 +1,119 @@
+#include "shim/libraries/probes.h"
+
+#include "core/base/file.h"
+#include "core/host/gpu_sign.h"
+#include "core/rules/library_versions.h"
+#include "shim/cuda/driver.h"
+#include "shim/process/clock.h"
+#include "shim/report/report.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    MOST_PROBES = 12,
+    PATIENCE_MILLISECONDS = 500
+};
+
+/* Never freed: another thread may be reading it. */
+typedef struct {
+    const char *stem; /* "libcudart.so" */
+    Finding finding;  /* without its facts */
+    atomic_bool settled;
+} Probe;
+
+static Probe *_Atomic probes[MOST_PROBES];
+static atomic_uint probe_count;
+static atomic_uint milliseconds_spent;
+static __thread uint64_t began __attribute__((tls_model("initial-exec")));
+
+bool gpu_is_meant(Arena *arena) {
+    return driver_gpus().count || gpu_sign(arena);
+}
+
+bool probe_is_wanted(const char *name) {
+    for (size_t i = 0; i < MOST_PROBES; i++) {
+        const Probe *probe = probes[i];
+        if (probe && text_starts_with(path_name(name), probe->stem)) {
+            return false;
+        }
+    }
+    began = clock_milliseconds();
+    return probe_count < MOST_PROBES && milliseconds_spent < PATIENCE_MILLISECONDS;
+}
+
+static void settle(Diagnosis *diagnosis, void *unused) {
+    (void)unused;
+    for (size_t i = 0; i < MOST_PROBES; i++) {
+        Probe *probe = probes[i];
+        if (probe && !probe->settled && object_named(diagnosis_objects(diagnosis), probe->stem)) {
+            probe->settled = true;
+            report_drop(&probe->finding);
+        }
+    }
+}
+
+void probes_settle(void) {
+    for (size_t i = 0; i < MOST_PROBES; i++) {
+        const Probe *probe = probes[i];
+        if (probe && !probe->settled) {
+            diagnosis_run(settle, NULL);
+            return;
+        }
+    }
+}
+
+/* Only the runtime shows that a program wanted CUDA as such; any other library may be an extra. */
+static void warn_if_gpu_unused(Diagnosis *diagnosis, void *context) {
+    Probe *probe = context;
+    settle(diagnosis, NULL);
+    const char *sign = probe->settled || driver_has_made_a_context() ? NULL : gpu_sign(diagnosis->arena);
+    if (sign) {
+        report_say_without_backtrace(diagnosis, rule_gpu_unused(diagnosis->arena, &probe->finding, sign));
+    }
+}
+
+static void at_exit(int status, void *probe) {
+    for (size_t i = 0; status == 0 && i < MOST_PROBES; i++) {
+        if (probes[i] == probe) {
+            diagnosis_run(warn_if_gpu_unused, probe);
+        }
+    }
+}
+
+static Probe *probe_new(Diagnosis *diagnosis, const Finding *finding, const char *name) {
+    Arena arena = {.out_of_memory = diagnosis->arena->out_of_memory};
+    Probe *probe = ARENA_NEW(&arena, Probe);
+    probe->stem =
+        strstr(name, ".so") ? text_format(&arena, "%s.so", soname_stem(&arena, name)) : text_copy(&arena, name);
+    probe->finding = (Finding){.code = finding->code,
+                               .severity = finding->severity,
+                               .summary = text_copy(&arena, finding->summary),
+                               .cause = text_copy(&arena, finding->cause)};
+    FOR_EACH (fix, finding->fixes) {
+        LIST_PUSH(&arena, &probe->finding.fixes, text_copy(&arena, *fix));
+    }
+    return probe;
+}
+
+void probe_hold(Diagnosis *diagnosis, Finding *finding, Open open) {
+    milliseconds_spent += began ? (unsigned)(clock_milliseconds() - began) : 0;
+    began = 0;
+    unsigned slot = probe_count++;
+    if (slot >= MOST_PROBES) {
+        return;
+    }
+    Probe *probe = probe_new(diagnosis, finding, path_name(open.name));
+    probes[slot] = probe;
+    report_hold(diagnosis, finding, open.caller);
+    if (strcmp(probe->stem, "libcudart.so") == 0) {
+        on_exit(at_exit, probe);
+    }
+}
+
+void probes_forget(void) {
+    for (size_t i = 0; i < MOST_PROBES; i++) {
+        probes[i] = NULL;
+    }
+    probe_count = 0;
+}

@@ -1,0 +1,19 @@
+/* Failed loads that may be harmless: a program often tries one name or place after another. */
+#pragma once
+
+#include "shim/libraries/opens.h"
+
+/* Whether this process has a GPU, or shows a sign that it was meant to. */
+bool gpu_is_meant(Arena *arena);
+
+/* False if a load of this library is held already, or if looking into probes has taken too long. */
+bool probe_is_wanted(const char *name);
+
+/* Holds the finding until some version of that library loads, which drops it. If none does, and the program ends well
+ * without having used its GPU, that is gpu-unused. */
+void probe_hold(Diagnosis *diagnosis, Finding *finding, Open open);
+
+/* Objects have been loaded. */
+void probes_settle(void);
+
+void probes_forget(void);

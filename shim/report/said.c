@@ -1,0 +1,119 @@
+#include "shim/report/said.h"
+
+#include "core/report/writer.h"
+#include "shim/report/settings.h"
+#include "shim/shim.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MOST_ANNOTATIONS = 256
+};
+
+struct Said {
+    Said *older;
+    Code code;
+    FailedCall call; /* its strings are static */
+    const char *cause;
+    const char *headline;
+    char text[];
+};
+
+static Said *_Atomic newest;
+
+Said *said_prepare(const Finding *finding, const char *text) {
+    const char *headline = finding_headline(finding);
+    size_t size = sizeof(Said) + strlen(text) + strlen(headline) + strlen(finding->cause) + 3;
+    Said *record = finding->severity == SEVERITY_NOTE ? NULL : malloc(size);
+    if (record) {
+        *record = (Said){.code = finding->code, .call = finding->call};
+        char *headline_copy = stpcpy(record->text, text) + 1;
+        char *cause_copy = stpcpy(headline_copy, headline) + 1;
+        stpcpy(cause_copy, finding->cause);
+        record->headline = headline_copy;
+        record->cause = cause_copy;
+    }
+    return record;
+}
+
+void said_publish(Said *record) {
+    while (record && !atomic_compare_exchange_weak(&newest, &record->older, record)) {
+    }
+}
+
+const char *said_headline(const Finding *finding) {
+    for (const Said *record = newest; record; record = record->older) {
+        if (record->code == finding->code && strcmp(record->cause, finding->cause) == 0) {
+            return record->headline;
+        }
+    }
+    return NULL;
+}
+
+static Api api_of(const char *function) {
+    if (text_starts_with(function, "cudnn")) {
+        return API_CUDNN;
+    }
+    if (text_starts_with(function, "nccl")) {
+        return API_NCCL;
+    }
+    return text_starts_with(function, "cublas") || text_starts_with(function, "nvrtc") ? API_COUNT : API_RUNTIME;
+}
+
+/* Few of a library's calls are watched, so a fault in the library itself stands for whichever of them fails. */
+static bool is_about_library(const Said *record, Api api) {
+    if (api == API_NCCL) {
+        return record->code == CODE_NCCL_VERSION;
+    }
+    bool is_about_a_part = record->code == CODE_LIBRARY_MIXED || record->code == CODE_LIBRARY_MISSING;
+    return api == API_CUDNN && (record->code == CODE_CUDNN_VERSION || record->code == CODE_CUDNN_GPU_UNSUPPORTED ||
+                                (is_about_a_part && strcasestr(record->cause, "cudnn")));
+}
+
+const char *said_headline_of_result(Api api, int result) {
+    api = api == API_DRIVER ? API_RUNTIME : api;
+    for (const Said *record = newest; result && record; record = record->older) {
+        bool is_this = record->call.function && record->call.result == result && api_of(record->call.function) == api;
+        if (is_this || is_about_library(record, api)) {
+            return record->code == CODE_UNEXPLAINED ? NULL : record->headline;
+        }
+    }
+    return NULL;
+}
+
+const char *annotated(const char *text, const char *headline) {
+    static char *_Atomic made[MOST_ANNOTATIONS];
+    int saved_errno = errno;
+    char *joined = NULL;
+    if (!settings.annotate || !text || !headline || asprintf(&joined, "%s [%s]", text, headline) < 0) {
+        errno = saved_errno;
+        return text;
+    }
+    for (size_t i = 0; i < MOST_ANNOTATIONS; i++) {
+        char *known = NULL;
+        if (atomic_compare_exchange_strong(&made[i], &known, joined)) {
+            errno = saved_errno;
+            return joined;
+        }
+        if (strcmp(known, joined) == 0) {
+            text = known;
+            break;
+        }
+    }
+    free(joined);
+    errno = saved_errno;
+    return text;
+}
+
+EXPORTED size_t cudawhy_shim_last_finding(char *buffer, size_t size);
+size_t cudawhy_shim_last_finding(char *buffer, size_t size) {
+    const Said *record = newest;
+    return (size_t)snprintf(buffer, size, "%s", record ? record->text : "");
+}
+
+void said_forget(void) {
+    newest = NULL;
+}

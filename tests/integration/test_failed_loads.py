@@ -1,0 +1,133 @@
+"""When the shim speaks of a failed dlopen. test_library_rules.py covers what it says.
+
+CUDA 7.5's sonames stand for absent libraries, as no machine that runs these tests has them.
+"""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import compile_c, compile_library, run
+from support.libraries import nvidia_library
+
+RUNTIME = "libcudart.so.7.5"
+GPU = {"CUDA_VISIBLE_DEVICES": "0", "LD_LIBRARY_PATH": None}
+NO_GPU = {**GPU, "CUDA_VISIBLE_DEVICES": "-1"}
+
+
+@pytest.fixture(scope="module")
+def opener(tmp_path_factory):
+    return compile_c(Path(__file__).parent / "fixtures/open_libraries.c", tmp_path_factory.mktemp("opener") / "opener")
+
+
+@pytest.fixture
+def runtime(tmp_path):
+    return nvidia_library(tmp_path / "cuda/lib64", RUNTIME, "7.5.18")
+
+
+@pytest.fixture
+def at_hand(tmp_path, runtime):
+    """The runtime is installed, off the path."""
+    return {**GPU, "CUDA_HOME": tmp_path / "cuda"}
+
+
+def plugin(path, *libraries, source="int unused;"):
+    return compile_library(source, path, "-Wl,--no-as-needed", *libraries)
+
+
+def test_load_by_path_is_explained_at_once_and_only_once(opener, tmp_path, runtime, at_hand):
+    library = plugin(tmp_path / "libjni.so", runtime)
+    command = [opener, library, library, "crash"]
+    result = run(command, env=at_hand)
+    finding = result.only("library-off-path")
+    assert finding.severity == "error" and str(runtime.parent) in finding.fixes[0]
+    assert result.stdout == run(command, env=at_hand, shim=False).stdout
+
+
+def test_without_a_gpu_it_is_a_warning_that_says_so(opener, tmp_path, runtime, at_hand):
+    finding = run([opener, plugin(tmp_path / "libjni.so", runtime)], env={**at_hand, **NO_GPU}).only("library-off-path")
+    assert finding.severity == "warning" and "no sign of a GPU" in finding.text
+
+
+def test_library_path_set_inside_the_process_is_too_late(opener, tmp_path, runtime, at_hand):
+    result = run([opener, f"setenv={runtime.parent}", plugin(tmp_path / "libjni.so", runtime)], env=at_hand)
+    assert "only at the start" in result.only("library-off-path").text
+
+
+def test_python_traceback_carries_the_headline_when_asked(tmp_path, runtime, at_hand):
+    plugin(tmp_path / "fast.so", runtime)
+    command = [sys.executable, "-c", "import fast"]
+    assert "cudawhy" not in run(command, env=at_hand, cwd=tmp_path).stderr
+    for level in ("warning", "off"):
+        result = run(command, env={**at_hand, "CUDAWHY_ANNOTATE": 1, "CUDAWHY_LEVEL": level}, cwd=tmp_path)
+        last_line = result.stderr.splitlines()[-1]
+        assert last_line.startswith(f"ImportError: {RUNTIME}: cannot open") and "error[library-off-path]" in last_line
+
+
+def test_failures_that_have_nothing_to_do_with_cuda_get_nothing(opener, tmp_path):
+    helper = plugin(tmp_path / "away/libhelper.so")
+    result = run([opener, "libnone.so", tmp_path / "none.so", plugin(tmp_path / "libplain.so", helper), "exit=1"], env=GPU)
+    assert len(result.stdout.splitlines()) == 3 and result.log == "", result
+
+
+def test_probe_is_held_until_the_program_fails(opener, at_hand):
+    assert run([opener, RUNTIME], env={**at_hand, **NO_GPU}).log == ""
+    assert "held" in run([opener, RUNTIME, "exit=1"], env={**at_hand, **NO_GPU}).only("library-off-path").facts
+
+
+@pytest.mark.parametrize("end", ["exit=0", "exit=1"])
+def test_probe_is_dropped_once_another_version_loads(opener, tmp_path, at_hand, end):
+    other = nvidia_library(tmp_path / "other", "libcudart.so.8.0")
+    assert run([opener, RUNTIME, other, end], env=at_hand).log == ""
+
+
+def test_program_that_goes_on_without_its_gpu_is_warned(opener, runtime, at_hand):
+    finding = run([opener, RUNTIME], env=at_hand).only("gpu-unused")
+    assert finding.severity == "warning" and RUNTIME in finding.summary and str(runtime.parent) in finding.fixes[0]
+
+
+def test_pytorchs_first_try_is_not_a_failure(opener, tmp_path, runtime, at_hand):
+    dependencies = plugin(tmp_path / "libtorch_global_deps.so", runtime)
+    result = run([opener, dependencies, runtime, dependencies, "exit=1"], env=at_hand)
+    assert len(result.stdout.splitlines()) == 1 and result.log == "", result
+
+
+def test_javacpps_tries_are_never_a_requirement(tmp_path, runtime, at_hand):
+    stray = nvidia_library(tmp_path / "stray", "libcublas.so.7.5", None, runtime)
+    jvm = plugin(tmp_path / "libjvm.so", source=Path(__file__).parent / "fixtures/open_libraries.c")
+    result = run([compile_c("", tmp_path / "java", jvm, f"-Wl,-rpath,{tmp_path}"), stray, RUNTIME, "exit=1"], env=at_hand)
+    assert len(result.stdout.splitlines()) == 2 and result.log == "", result
+
+
+def test_file_for_another_processor_is_not_called_absent(opener, tmp_path):
+    library = plugin(tmp_path / "libtensorflow_jni.so")
+    contents = bytearray(library.read_bytes())
+    contents[18:20] = b"\x15\x00"
+    library.write_bytes(contents)
+    assert "ppc64le" in run([opener, library], env=GPU).only("host-abi").summary
+
+
+def test_tensorflow_gets_one_warning_for_all_that_it_will_ask_for(opener, tmp_path):
+    source = """
+        #include <dlfcn.h>
+        __attribute__((constructor)) static void start(void) { dlopen("libcudart.so.9.0", RTLD_NOW); dlerror(); }
+        void session(void) { dlopen("libcublas.so.9.0", RTLD_NOW); dlerror(); }"""
+    command = [opener, plugin(tmp_path / "libtensorflow_framework.so.1.12.0", source=source), "call=session"]
+    [finding] = run(command, env=GPU).findings
+    assert finding.severity == "warning" and "libcusolver.so.9.0" in finding.text and "without the GPU" in finding.text
+    assert run(command, env=NO_GPU).log == ""
+
+
+def test_cudnn_part_that_is_missing_is_explained_without_dlerror(opener, tmp_path):
+    source = """
+        #include <dlfcn.h>
+        #include <stdlib.h>
+        void convolve(void) {
+            if (!dlopen("libcudnn_cnn.so.99.1", 1) && !dlopen("libcudnn_cnn.so.99", 1) && !dlopen("libcudnn_cnn.so", 1)) abort();
+        }"""
+    cudnn = nvidia_library(tmp_path, "libcudnn.so.99", "99.1.0", "-Wl,-rpath,$ORIGIN", source=source)
+    finding = run([opener, cudnn, "call=convolve"], env=NO_GPU).only("library-missing")
+    assert "libcudnn_cnn.so.99" in finding.summary and "reinstall cuDNN 99.1.0" in finding.text
+    nvidia_library(tmp_path, "libcudnn_cnn.so.99", "99.1.0")
+    assert run([opener, cudnn, "call=convolve", "exit=1"], env=NO_GPU).log == ""
