@@ -11,6 +11,7 @@ enum {
 
 /* Each is `int command_NAME(Arena *, int argc, char **argv)`, with its own name in argv[0]. */
 #define COMMANDS(X)                                                                                                    \
+    X(run, "Run a program, and say why CUDA fails in it")                                                              \
     X(check, "Will this program, jar, wheel or image run on that GPU?")                                                \
     X(doctor, "Is this machine or container fit for CUDA?")                                                            \
     X(explain, "What does this code, error number or message mean?")                                                   \

@@ -1,0 +1,153 @@
+#include "cli/run/run.h"
+
+#include "core/base/file.h"
+#include "shim/report/handover.h"
+#include "shim/report/log.h"
+#include "shim/report/settings.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "usage: cudawhy run [OPTION]... [--] COMMAND [ARGUMENT]...\n\n"
+    "Runs COMMAND, and all that it starts, under libcudawhy.so. Signals and the exit status are passed on.\n"
+    "Each option sets the variable of its name, such as CUDAWHY_LOG.\n\n"
+    "  --log PATH        append findings to PATH, not to standard error; %p is the process id, %h the host\n"
+    "  --format FORMAT   text (the default) or json; --json is short for the latter\n"
+    "  --level LEVEL     off, error, warning (the default), note or debug\n"
+    "  --fallback MODE   whether to make refused PTX run: auto (the default), off or retarget\n"
+    "  --expect LIST     the versions that the program was compiled against, such as cudnn=8.9.7,nccl=2.18\n"
+    "  --annotate        add each finding's headline to the error strings that the program reads\n"
+    "  --ignore CODES    drop the findings with these codes, separated by commas\n";
+
+static const struct {
+    struct option option;
+    const char *variable;
+    const char *value; /* for an option that takes none */
+} flags[] = {
+    {{"log", required_argument, NULL, 0}, "CUDAWHY_LOG", NULL},
+    {{"format", required_argument, NULL, 0}, "CUDAWHY_FORMAT", NULL},
+    {{"json", no_argument, NULL, 0}, "CUDAWHY_FORMAT", "json"},
+    {{"level", required_argument, NULL, 0}, "CUDAWHY_LEVEL", NULL},
+    {{"fallback", required_argument, NULL, 0}, "CUDAWHY_FALLBACK", NULL},
+    {{"expect", required_argument, NULL, 0}, "CUDAWHY_EXPECT", NULL},
+    {{"annotate", optional_argument, NULL, 0}, "CUDAWHY_ANNOTATE", "1"},
+    {{"ignore", required_argument, NULL, 0}, "CUDAWHY_IGNORE", NULL},
+    {{"help", no_argument, NULL, 'h'}, NULL, NULL},
+};
+
+/* Sets the variables. Returns an exit status, or -1 to go on with the command at argv[optind]. */
+static int read_options(Arena *arena, int argc, char **argv) {
+    struct option options[COUNT_OF(flags) + 1] = {0};
+    const char *given[COUNT_OF(flags)] = {0};
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        options[i] = flags[i].option;
+    }
+    opterr = 0;
+    for (int index = 0, letter; (letter = getopt_long(argc, argv, "+:h", options, &index)) != -1;) {
+        if (letter == 'h') {
+            fputs(usage, stdout);
+            return 0;
+        }
+        if (letter != 0) {
+            const char *word = letter == '?' && optopt ? text_format(arena, "-%c", optopt) : argv[optind - 1];
+            return complain(letter == ':' ? "%s needs a value" : "%s is not an option; see 'cudawhy run --help'", word);
+        }
+        const char *value = optarg ? optarg : flags[index].value;
+        bool adds_up = given[index] && strstr("expect ignore", options[index].name);
+        given[index] = adds_up ? text_format(arena, "%s,%s", given[index], value) : value;
+        setenv(flags[index].variable, given[index], true);
+    }
+    return optind < argc ? -1 : complain("run needs a command, as in: cudawhy run python train.py");
+}
+
+/* Here a bad value is refused. The shim can only warn, in every process. */
+static bool settings_are_good(Arena *arena) {
+    FindingList complaints = settings_read(arena);
+    if (complaints.count) {
+        const Finding *first = complaints.items[0];
+        const char *end = strstr(first->summary, ", so ");
+        complain("%.*s; %s", (int)(end ? (size_t)(end - first->summary) : strlen(first->summary)), first->summary,
+                 first->fixes.items[0]);
+        return false;
+    }
+    if (settings.log) {
+        /* Absolute, so that children in other folders write to the same place. */
+        setenv("CUDAWHY_LOG", settings.log, true);
+    }
+    log_start();
+    return true;
+}
+
+/* As a shell does: the first that may be executed, or else the first that exists. */
+static const char *find_program(Arena *arena, const char *name) {
+    if (strchr(name, '/')) {
+        return name;
+    }
+    const char *fallback = NULL;
+    char *rest = text_copy(arena, getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
+    for (const char *folder; (folder = strsep(&rest, ":"));) {
+        const char *path = text_format(arena, "%s/%s", *folder ? folder : ".", name);
+        struct stat file;
+        if (stat(path, &file) == 0 && S_ISREG(file.st_mode)) {
+            if (access(path, X_OK) == 0) {
+                return path;
+            }
+            fallback = fallback ? fallback : path;
+        }
+    }
+    return fallback;
+}
+
+static int complain_not_found(Arena *arena, const char *name) {
+    if (strchr(name, '=')) {
+        complain("%s is not a program; set variables before 'cudawhy run', or with 'cudawhy run env'", name);
+    } else if (access(name, X_OK) == 0) {
+        complain("%s is not on PATH; for the one in this folder, write %s", name,
+                 text_shell_quote(arena, text_format(arena, "./%s", name)));
+    } else {
+        complain("%s: no such program on PATH", name);
+    }
+    return EXIT_NOT_FOUND;
+}
+
+static bool is_crash(int status) {
+    return WIFSIGNALED(status) &&
+           (WTERMSIG(status) == SIGSEGV || WTERMSIG(status) == SIGABRT || WTERMSIG(status) == SIGBUS ||
+            WTERMSIG(status) == SIGILL || WTERMSIG(status) == SIGFPE);
+}
+
+int command_run(Arena *arena, int argc, char **argv) {
+    int refusal = read_options(arena, argc, argv);
+    if (refusal >= 0) {
+        return refusal;
+    }
+    if (!settings_are_good(arena) || !preload_shim(arena)) {
+        return EXIT_COULD_NOT;
+    }
+    const char *program = find_program(arena, argv[optind]);
+    if (!program) {
+        return complain_not_found(arena, argv[optind]);
+    }
+    warn_if_unwatchable(arena, program);
+
+    const char *handover = text_format(arena, HANDOVER_FOLDER "%d", getpid(), memfd_create("cudawhy", MFD_CLOEXEC));
+    setenv(HANDOVER_VARIABLE, handover, true);
+    int status = supervise(program, argv + optind);
+    if (status == -1) {
+        return explain_failed_exec(arena, program, errno);
+    }
+    const char *held = is_crash(status) ? file_text(arena, handover) : NULL;
+    if (held && *held) {
+        log_write(held);
+    } else if (WIFEXITED(status)) {
+        explain_exit_status(arena, program, WEXITSTATUS(status));
+    }
+    return end_like(status);
+}
