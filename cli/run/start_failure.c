@@ -1,6 +1,7 @@
 /* Failures that come before the shim is running, or that end the process from inside the loader. */
 #include "cli/run/run.h"
 #include "core/base/file.h"
+#include "core/rules/driver.h"
 #include "core/rules/loading.h"
 #include "shim/report/log.h"
 #include "shim/report/settings.h"
@@ -21,6 +22,18 @@ static void log_findings(Arena *arena, FindingList findings) {
 static LoadFacts start_facts(Arena *arena, const char *program) {
     Loader *loader = loader_new(arena, NULL, getenv("LD_LIBRARY_PATH"));
     return load_facts_gather(loader, loader_start(loader, program), NULL);
+}
+
+static FindingList absent_driver(Arena *arena) {
+    Host host = host_of_this_process(arena);
+    Loader *loader = loader_new(arena, NULL, getenv("LD_LIBRARY_PATH"));
+    DriverFacts facts = driver_facts_gather(&host, loader, (DriverTrial){.outcome = TRIAL_NOT_LOADED});
+    Finding *finding = rule_failed_start(arena, &facts);
+    FindingList findings = {0};
+    if (finding) {
+        LIST_PUSH(arena, &findings, finding);
+    }
+    return findings;
 }
 
 /* The program that a script or an ELF file names to run it; NULL if it names none. */
@@ -77,5 +90,8 @@ void explain_exit_status(Arena *arena, const char *program, int status) {
     LoadFacts facts = started ? start_facts(arena, started) : (LoadFacts){0};
     if (started && facts.needs.items[0].found && loader_would_end_with(&facts, status)) {
         log_findings(arena, rule_loading(arena, &facts));
+    }
+    if (status == EXIT_NOT_FOUND && needs_lack_driver(facts.needs)) {
+        log_findings(arena, absent_driver(arena));
     }
 }

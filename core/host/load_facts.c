@@ -22,6 +22,15 @@ bool needs_involve_cuda(NeedList needs) {
     return false;
 }
 
+bool needs_lack_driver(NeedList needs) {
+    FOR_EACH (need, needs) {
+        if (!need->found && strcmp(need->name, "libcuda.so.1") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static Dynamic read_file(const Loader *loader, const char *path) {
     Bytes bytes;
     Dynamic dynamic = {0};

@@ -41,5 +41,8 @@ LoadFacts load_facts_gather(Loader *loader, NeedList needs, const char *undefine
 /* Whether a name is one of the driver's libraries, such as libcuda.so.1. */
 bool is_driver_library(const char *name);
 
+/* Whether the search for libcuda.so.1 is among these, and failed. */
+bool needs_lack_driver(NeedList needs);
+
 /* Whether any of these files is NVIDIA's, asks for one that is, or holds GPU code. */
 bool needs_involve_cuda(NeedList needs);

@@ -279,7 +279,10 @@ Finding *rule_gpu_unused(Arena *arena, const Finding *cause, const char *sign) {
         finding_fact(finding, "gpu", "%s", sign);
     }
     FOR_EACH (fix, cause->fixes) {
-        finding_fix(finding, "%s", *fix);
+        /* The program never offers its code to the driver, so no fallback can step in. */
+        if (!strstr(*fix, "CUDAWHY_FALLBACK")) {
+            finding_fix(finding, "%s", *fix);
+        }
     }
     return finding;
 }

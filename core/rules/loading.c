@@ -14,7 +14,7 @@ static void add_file(Finding *finding, const char *path, const InstalledLibrary 
     if (release_text(arena, library)) {
         LIST_PUSH(arena, &notes, release_text(arena, library));
     }
-    if (place.step != FOUND_BY_PATH) {
+    if (place.step > FOUND_LOADED) {
         LIST_PUSH(arena, &notes, text_format(arena, "through %s", search_step_text(arena, place)));
     }
     finding_item(finding, "files", notes.count ? "%s (%s)" : "%s%s", path, text_join(arena, notes, ", "));
@@ -66,8 +66,9 @@ Finding *rule_mixed_parts(Arena *arena, LibraryPart first, LibraryPart second, c
         finding_fact(finding, "matching", "%s (%s)", copy->path, release_text(arena, copy));
         /* cuDNN's parts find each other through a RUNPATH, which LD_LIBRARY_PATH overrides for all of them at once. */
         offer_copy(finding, copy->path, step == FOUND_LOADED ? FOUND_BY_LIBRARY_PATH : step);
+    } else {
+        offer_one_release(finding, &first.library, &second.library);
     }
-    offer_one_release(finding, &first.library, &second.library);
     return finding;
 }
 
@@ -145,6 +146,23 @@ static Finding *other_processor(Arena *arena, const LoadFacts *facts, const Need
                                    need->flaw_detail, facts->processor);
     finding_fact(finding, "file", "%s", need->flawed_path);
     finding_fix(finding, "install the %s build of the package that holds %s", facts->processor, name);
+    return finding;
+}
+
+Finding *rule_unversioned_driver(Arena *arena, const char *asker, const char *driver, bool has_link) {
+    Finding *finding =
+        finding_new(arena, has_link ? CODE_LIBRARY_OFF_PATH : CODE_LIBRARY_MISSING, SEVERITY_ERROR,
+                    "%s asks for the driver as libcuda.so, and the loader finds only libcuda.so.1", path_name(asker));
+    finding_fact(finding, "file", "%s", asker);
+    finding_fact(finding, "driver", "%s", driver);
+    StringList folders = {0};
+    LIST_PUSH(arena, &folders, path_folder(arena, driver));
+    if (has_link) {
+        finding_fix(finding, "%s", library_path_command(arena, folders));
+    } else {
+        finding_fix(finding, "give the same file that name too: sudo ln -s libcuda.so.1 %s && sudo ldconfig",
+                    text_shell_quote(arena, text_format(arena, "%s/libcuda.so", folders.items[0])));
+    }
     return finding;
 }
 

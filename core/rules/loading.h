@@ -16,6 +16,10 @@ FindingList rule_loading(Arena *arena, const LoadFacts *facts);
 /* The part of rule_loading for `facts->absent`, which must not be empty. */
 Finding *rule_absent_libraries(Arena *arena, const LoadFacts *facts) __attribute__((returns_nonnull));
 
+/* `asker` wants libcuda.so and the loader finds only `driver`. `has_link` if that name is in the driver's folder. */
+Finding *rule_unversioned_driver(Arena *arena, const char *asker, const char *driver, bool has_link)
+    __attribute__((returns_nonnull));
+
 /* Two parts of one product that a process has loaded, or is about to. */
 typedef struct {
     InstalledLibrary library;

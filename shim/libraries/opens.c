@@ -1,6 +1,8 @@
 #include "shim/libraries/opens.h"
 
 #include "core/base/file.h"
+#include "core/host/root.h"
+#include "core/rules/driver.h"
 #include "core/rules/frameworks.h"
 #include "shim/libraries/probes.h"
 #include "shim/libraries/process_loader.h"
@@ -90,6 +92,29 @@ static const char *say_all(Diagnosis *diagnosis, FindingList findings, bool need
     return findings.count ? said_headline(findings.items[0]) : NULL;
 }
 
+/* For a file that is linked to the driver, and lacks nothing else. */
+static FindingList absent_driver(Loader *loader, const SharedObject *file) {
+    Host host = host_of_this_process(loader->arena);
+    DriverFacts facts = driver_facts_gather(&host, loader, (DriverTrial){.outcome = TRIAL_NOT_LOADED});
+    Finding *finding = rule_failed_start(loader->arena, &facts);
+    FindingList findings = {0};
+    if (finding) {
+        finding_fact(finding, "needed by", "%s", file->path);
+        LIST_PUSH(loader->arena, &findings, finding);
+    }
+    return findings;
+}
+
+/* Some releases of cuDNN 8 ask for the driver by its link-time name, and abort without it. */
+static void explain_unversioned_driver(Diagnosis *diagnosis, Loader *loader, const SharedObject *caller, Open open) {
+    const SharedObject *driver = is_cudnns(caller) ? loader_find(loader, LIBCUDA, caller).found : NULL;
+    if (driver) {
+        bool has_link = root_glob(diagnosis->arena, NULL, path_folder(diagnosis->arena, driver->path), open.name).count;
+        report_hold(diagnosis, rule_unversioned_driver(diagnosis->arena, caller->path, driver->path, has_link),
+                    open.caller);
+    }
+}
+
 static void explain_failed_open(Diagnosis *diagnosis, void *context) {
     FailedOpen *failed = context;
     Arena *arena = diagnosis->arena;
@@ -98,6 +123,10 @@ static void explain_failed_open(Diagnosis *diagnosis, void *context) {
     const SharedObject *caller = loaded_at(diagnosis, loader, failed->open.caller);
     if (tensorflow_requires(caller, name)) {
         failed->headline = tensorflow_explain(diagnosis, loader, caller, name);
+        return;
+    }
+    if (strcmp(name, "libcuda.so") == 0) {
+        explain_unversioned_driver(diagnosis, loader, caller, failed->open);
         return;
     }
     /* JavaCPP tries NVIDIA's files from several releases; what it really needs shows when its own file loads. */
@@ -120,6 +149,8 @@ static void explain_failed_open(Diagnosis *diagnosis, void *context) {
         failed->headline = say_all(diagnosis, findings, !opens_own_part);
     } else if (findings.count) {
         probe_hold(diagnosis, findings.items[0], failed->open);
+    } else if (is_required && file && needs_lack_driver(needs)) {
+        failed->headline = say_all(diagnosis, absent_driver(loader, file), true);
     }
 }
 
@@ -135,7 +166,8 @@ const char *open_failed(Open open, const char *error) {
     static Tally seen;
     bool is_itself_absent =
         text_starts_with(error, open.name) && text_starts_with(error + strlen(open.name), ": cannot open");
-    if (is_itself_absent && (strchr(open.name, '/') ? !exists(open.name) : !cuda_library_of(open.name))) {
+    bool is_cudas_name = cuda_library_of(open.name) || strcmp(open.name, "libcuda.so") == 0;
+    if (is_itself_absent && !(strchr(open.name, '/') ? exists(open.name) : is_cudas_name)) {
         return NULL;
     }
     shim_start();

@@ -12,6 +12,11 @@
 
 #include <stdatomic.h>
 
+/* From here up it tries the GPU whatever it was built for, and a missing kernel image shows as that. */
+enum {
+    LOWEST_SM_TRIED = 35
+};
+
 bool tensorflow_requires(const SharedObject *caller, const char *name) {
     const CudaLibrary *library = cuda_library_of(name);
     return library && caller && file_is_tensorflows(caller->path) &&
@@ -60,15 +65,6 @@ const char *tensorflow_explain(Diagnosis *diagnosis, Loader *loader, const Share
     return headline;
 }
 
-static bool is_older_than_all(Gpu gpu, const Module *module) {
-    FOR_EACH (image, module->images) {
-        if (image->arch.sm <= gpu.sm) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static void check_gpu(Diagnosis *diagnosis, const Object *object, Gpu gpu) {
     Platform platform = driver_platform_of(diagnosis->arena, gpu);
     Cover cover = embedded_cover(diagnosis->arena, object, &platform);
@@ -77,7 +73,7 @@ static void check_gpu(Diagnosis *diagnosis, const Object *object, Gpu gpu) {
     }
     GpuCodeFacts facts = gpu_code_facts(diagnosis, &cover.uncovered.items[0]);
     facts.platform = platform;
-    Finding *cause = is_older_than_all(gpu, facts.module) ? rule_gpu_code(diagnosis->arena, &facts) : NULL;
+    Finding *cause = rule_gpu_code(diagnosis->arena, &facts);
     if (cause) {
         Finding *finding = rule_gpu_unused(diagnosis->arena, cause, NULL);
         finding->cause = gpu_text(diagnosis->arena, gpu);
@@ -90,7 +86,7 @@ void tensorflow_check_gpus(Diagnosis *diagnosis) {
     GpuList gpus = driver_gpus();
     FOR_EACH (object, objects) {
         for (size_t i = 0; i < gpus.count && file_is_tensorflows(object->path); i++) {
-            if (i == 0 || gpus.items[i].sm != gpus.items[i - 1].sm) {
+            if (gpus.items[i].sm < LOWEST_SM_TRIED) {
                 check_gpu(diagnosis, object, gpus.items[i]);
             }
         }

@@ -10,5 +10,5 @@ bool tensorflow_requires(const SharedObject *caller, const char *name);
 /* One finding for that library and all the others that this release will ask for. Returns as open_failed does. */
 const char *tensorflow_explain(Diagnosis *diagnosis, Loader *loader, const SharedObject *caller, const char *name);
 
-/* It also passes over a GPU that is older than all of its code. */
+/* It also passes over a GPU that is older than sm_35, unless it was built for that one. */
 void tensorflow_check_gpus(Diagnosis *diagnosis);

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import compile_c, compile_library, run
+from support import compile_c, compile_library, cudawhy, run
 from support.libraries import nvidia_library
 
 RUNTIME = "libcudart.so.7.5"
@@ -48,6 +48,16 @@ def test_load_by_path_is_explained_at_once_and_only_once(opener, tmp_path, runti
 def test_without_a_gpu_it_is_a_warning_that_says_so(opener, tmp_path, runtime, at_hand):
     finding = run([opener, plugin(tmp_path / "libjni.so", runtime)], env={**at_hand, **NO_GPU}).only("library-off-path")
     assert finding.severity == "warning" and "no sign of a GPU" in finding.text
+
+
+def test_file_that_lacks_only_the_driver_gets_the_drivers_finding(opener, tmp_path):
+    library = plugin(tmp_path / "libjni.so", plugin(tmp_path / "away/libcuda.so.1"))
+    result = run([opener, library], env=GPU)
+    if not result.stdout:
+        pytest.skip("this machine has a driver")
+    assert [code.split("-")[0] for code in result.codes] == ["driver"] and str(library) in result.findings[0].text
+    app = compile_c("int main(void) {}", tmp_path / "app", "-Wl,--no-as-needed", tmp_path / "away/libcuda.so.1")
+    assert f"error[{result.codes[0]}]" in cudawhy("run", app, env=GPU).stderr
 
 
 def test_library_path_set_inside_the_process_is_too_late(opener, tmp_path, runtime, at_hand):
