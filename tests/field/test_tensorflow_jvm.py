@@ -1,0 +1,107 @@
+"""examples/scala and examples/java, with TensorFlow's released jars. Only the driver is ever simulated."""
+
+import functools
+import shutil
+import subprocess
+
+import pytest
+
+from support import ROOT, SIMULATOR, fetch, run
+
+CLEAN = {name: None for name in ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "CUDA_VISIBLE_DEVICES")}
+ASKS_FOR_A_GPU = {**CLEAN, "CUDA_VISIBLE_DEVICES": "0"}
+RELEASES = {
+    "0.2.0": ("tensorflow-core-api", "CUDA 10.1", "libcudart.so.10.1 libcublas.so.10 libcusolver.so.10 libcudnn.so.7"),
+    "1.0.0": ("tensorflow-core-native", "CUDA 12", "libcudart.so.12 libcublas.so.12 libcufft.so.11 libcudnn.so.8"),
+}
+ITS_LIBRARIES = {"0.2.0": ("cudatoolkit-10.1", "cudnn-7.6.5"), "1.0.0": ("libraries-12", "cudnn-8.9.7")}
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    @functools.lru_cache(maxsize=None)
+    def build(name, main, *properties):
+        folder = shutil.copytree(ROOT / "examples" / name, tmp_path_factory.mktemp(name) / name,
+                                 ignore=shutil.ignore_patterns("target"))
+        subprocess.run(["mvn", "-B", "-q", "compile", "dependency:build-classpath", "-Dmdep.outputFile=classpath",
+                        *properties], cwd=folder, check=True)
+        return ["java", "-cp", f"{folder}/target/classes:{(folder / 'classpath').read_text()}", main]
+
+    return build
+
+
+@pytest.fixture
+def java(example):
+    return lambda release, platform="linux-x86_64-gpu": example(
+        "java", "Sum", f"-Dtensorflow.version={release}", f"-Dtensorflow.native={RELEASES[release][0]}",
+        f"-Dtensorflow.platform={platform}")
+
+
+def assert_says(finding, *phrases):
+    assert [phrase for phrase in phrases if phrase not in finding.text] == [], finding.text
+
+
+@pytest.mark.parametrize("env, severity", [(ASKS_FOR_A_GPU, "error"), ({**CLEAN, "CUDA_VISIBLE_DEVICES": "-1"}, "warning")])
+def test_scala_jni_library_for_cuda_9_on_a_machine_with_cuda_11(example, without_cuda, env, severity):
+    toolkit = fetch("cudatoolkit-11.8")
+    result = run([*without_cuda, *example("scala", "Hello")], env={**env, "CUDA_HOME": toolkit, "CUDAWHY_ANNOTATE": 1})
+    finding = result.only("library-wrong-version")
+    assert finding.severity == severity
+    assert_says(finding, "needs CUDA 9.0 and cuDNN 7", "libcublas.so.9.0", "libcusolver.so.9.0", "libcudart.so.9.0",
+                "libcufft.so.9.0", "libcurand.so.9.0", "libcudnn.so.7", f"CUDA 11.8 in {toolkit}", "cuda-libraries-9-0",
+                "org.tensorflow:tensorflow-core-api:0.5.0")
+    [exception] = [line for line in result.stderr.splitlines() if "UnsatisfiedLinkError" in line]
+    assert "libcublas.so.9.0: cannot open shared object file" in exception and finding.summary in exception
+
+
+def run_to_the_end(command, **env):
+    result = run(command, env={**ASKS_FOR_A_GPU, **env})
+    assert result.returncode == 0 and "made a sum of shape [2]" in result.stdout, result
+    return result
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_libraries_absent(java, without_cuda, release):
+    _, cuda, sonames = RELEASES[release]
+    finding = run_to_the_end([*without_cuda, *java(release)]).only("library-missing")
+    assert_says(finding, cuda, *sonames.split(), "without the GPU")
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_libraries_of_another_version(java, without_cuda, release):
+    result = run_to_the_end([*without_cuda, *java(release)], LD_LIBRARY_PATH=fetch("cudatoolkit-11.8") / "lib")
+    assert_says(result.only("library-wrong-version"), f"needs {RELEASES[release][1]}", "has CUDA 11.8",
+                "org.tensorflow:tensorflow-core-api:0.5.0")
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_libraries_off_the_path_and_the_fix_works(java, without_cuda, release):
+    toolkit, cudnn = ITS_LIBRARIES[release]
+    command = [*without_cuda, *java(release)]
+    places = {"CUDA_HOME": fetch(toolkit), "CUDNN_PATH": fetch(cudnn)}
+    finding = run_to_the_end(command, **places).only("library-off-path")
+    assert_says(finding, f"{fetch(toolkit)}/", f"{fetch(cudnn)}/lib", "java.library.path")
+    export = finding.fixes[0][finding.fixes[0].index("export "):]
+    fixed = run_to_the_end(["sh", "-c", f'{export}; exec "$@"', "sh", *command], **places)
+    assert [code for code in fixed.codes if code.startswith("library")] == []
+    assert "Could not load dynamic library 'libcudart" not in fixed.stderr and "Could not find cuda" not in fixed.stderr
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_cpu_build_prints_nothing_even_where_a_gpu_is_asked_for(java, release):
+    assert run_to_the_end(java(release, "linux-x86_64")).log == ""
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_gpu_build_prints_nothing_when_told_to_use_no_gpu(java, release):
+    assert run_to_the_end(java(release), CUDA_VISIBLE_DEVICES="-1").log == ""
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_gpu_older_than_the_build_is_passed_over(java, tmp_path, release):
+    """TensorFlow then stops at a call that the simulated driver lacks."""
+    (tmp_path / "libcuda.so.1").symlink_to(SIMULATOR / "libcuda.so.1")
+    path = ":".join([str(tmp_path), *(f"{fetch(name)}/lib" for name in ITS_LIBRARIES[release])])
+    result = run(java(release), env={**CLEAN, "LD_LIBRARY_PATH": path, "SIMULATED_GPUS": "Quadro K5000,30,4096"}, cwd=tmp_path)
+    assert "Ignoring visible gpu device" in result.stderr and result.codes[0] == "gpu-unused"
+    assert_says(result.findings[0], "K5000", "sm_30", "libtensorflow_cc.so.2")
