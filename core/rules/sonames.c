@@ -173,11 +173,11 @@ static const char *conda_package(Arena *arena, const CudaLibrary *library, Versi
 }
 
 static const char *apt_package(Arena *arena, const CudaLibrary *library, Version number, Version cuda) {
-    if (library->family == FAMILY_NCCL) {
-        return "libnccl2";
-    }
-    if (library->family == FAMILY_CUDNN && number.major < 9) {
-        return text_format(arena, "libcudnn%d", number.major);
+    /* These have one package name for all their builds, and the CUDA at the end of the version. */
+    if (library->family == FAMILY_NCCL || (library->family == FAMILY_CUDNN && number.major < 9)) {
+        const char *name = text_format(arena, "lib%s%d", library->conda, number.major);
+        const char *minor = cuda.major < 11 ? text_format(arena, "%d", cuda.minor) : "?";
+        return cuda.major ? text_format(arena, "'%s=*+cuda%d.%s'", name, cuda.major, minor) : name;
     }
     if (!cuda.major) {
         return NULL;

@@ -66,7 +66,7 @@ def test_one_finding_names_every_missing_library_and_the_chain(machine):
     machine.plugin(inner, machine.absent("libcudart.so.9.0"))
     machine.says("library-wrong-version", "libplugin.so needs CUDA 9.0 and cuDNN 7", "libcudart.so.9.0",
                  "libcublas.so.9.0, libcudnn.so.7 (needed by libinner.so)", "CUDA 12.4 in /usr/local/cuda-12.4/lib64",
-                 "cuda-libraries-9-0 libcudnn7", never=["ln -s"], path="/app")
+                 "cuda-libraries-9-0 'libcudnn7=*+cuda9.0'", never=["ln -s"], path="/app")
 
 
 def test_tensorflow_for_java_is_offered_the_release_for_the_installed_cuda(machine):
