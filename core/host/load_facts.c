@@ -215,7 +215,7 @@ static void check_string_abi(Loader *loader, LoadFacts *facts, const char *symbo
     }
     FOR_EACH (need, facts->needs) {
         Dynamic tables = user && need->found ? tables_of(loader, need->found) : (Dynamic){0};
-        if (has_for_other_string(&tables, symbol)) {
+        if (user && has_for_other_string(&tables, symbol)) {
             add_unmet(loader, facts,
                       (Unmet){.user = user, .provider = need->found, .symbol = symbol, .other_string_abi = true});
             return;

@@ -43,7 +43,10 @@ const SharedObject *loader_add_loaded(Loader *loader, const char *path, Dynamic 
 }
 
 static const char *platform_name(const Loader *loader) {
-    return loader->machine == EM_AARCH64 ? "aarch64" : loader->machine == EM_PPC64 ? "powerpc64le" : "x86_64";
+    if (loader->machine == EM_PPC64) {
+        return "powerpc64le";
+    }
+    return loader->machine == EM_AARCH64 ? "aarch64" : "x86_64";
 }
 
 /* What $LIB stands for. It is built into each distribution's loader; the layout of its folders tells which. */
@@ -134,8 +137,11 @@ static Flaw read_object(const Loader *loader, SharedObject *object, const char *
         *detail = root_link_target(loader->arena, loader->root, object->path);
         return root_exists(loader->arena, loader->root, object->path) ? FLAW_UNREADABLE : FLAW_DANGLING_LINK;
     }
+    if (bytes.size == 0) {
+        return FLAW_EMPTY;
+    }
     if (bytes.size < sizeof(Elf64_Ehdr)) {
-        return bytes.size == 0 ? FLAW_EMPTY : elf_has_magic(bytes) ? FLAW_CUT_SHORT : FLAW_NOT_A_LIBRARY;
+        return elf_has_magic(bytes) ? FLAW_CUT_SHORT : FLAW_NOT_A_LIBRARY;
     }
     *detail = elf_processor(bytes);
     if (*detail && (bytes_u8(bytes, EI_CLASS) != ELFCLASS64 ||

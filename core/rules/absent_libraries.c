@@ -186,7 +186,7 @@ static Finding *headline(const Shortfall *shortfall) {
 /* "libb.so, which liba.so needs": up to the file that the finding is about. */
 static const char *chain_text(const Shortfall *shortfall, const SharedObject *asker) {
     Text text = {.arena = shortfall->arena};
-    for (; asker && strcmp(asker->path, shortfall->file) != 0; asker = asker->needed_by) {
+    for (; asker && shortfall->file && strcmp(asker->path, shortfall->file) != 0; asker = asker->needed_by) {
         text_add(&text, text.length ? ", for %s" : " (needed by %s", path_name(asker->path));
     }
     return text.length ? text_format(shortfall->arena, "%s)", text_string(&text)) : "";

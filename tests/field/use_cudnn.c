@@ -21,7 +21,7 @@ static int list_part(struct dl_phdr_info *object, size_t size, void *unused) {
 int main(int argc, char **argv) {
     (void)argv;
     void *descriptor = NULL;
-    setbuf(stdout, NULL);
+    setvbuf(stdout, NULL, _IONBF, 0);
     printf("version %zu\n", cudnnGetVersion());
     int status = cudnnCreateTensorDescriptor(&descriptor);
     status = status ? status : cudnnCreateConvolutionDescriptor(&descriptor);
