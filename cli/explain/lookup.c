@@ -230,7 +230,8 @@ static void find_number(Search *search) {
 Answer look_up(Arena *arena, Catalogue catalogue, const char *question) {
     /* Surest first; a later way is tried only if the earlier ones found nothing. */
     static void (*const ways[])(Search *) = {find_codes, find_messages, find_short_texts, find_number};
-    const char *spaced = text_join(arena, text_split(arena, question, " \t\r\n"), " ");
+    /* Text copied from a web page has no-break spaces. */
+    const char *spaced = text_join(arena, text_split(arena, question, " \t\r\n\u00a0"), " ");
     Search search = {arena, catalogue, statuses_known(arena), text_lower(arena, spaced), {{0}, {0}}};
     for (size_t i = 0; i < COUNT_OF(ways) && search.answer.topics.count == 0; i++) {
         ways[i](&search);

@@ -45,7 +45,7 @@ def test_each_sign_on_the_page_leads_to_its_entry():
     ("CUDA_ERROR_STUB_LIBRARY", "driver-stub"), ("cudaerrorstublibrary", "driver-stub"), ("Driver_Stub", "driver-stub"),
     ("cudawhy: error[uvm-unavailable]: /dev/nvidia-uvm is missing", "uvm-unavailable"),
     ("RuntimeError: CUDA error: no kernel image is available for execution on the device", "no-kernel-image"),
-    ("RuntimeError: CUDA error: out of memory", "out-of-memory"),
+    ("RuntimeError: CUDA error: out of memory", "out-of-memory"), ("CUDA\xa0error:\xa0out\xa0of\xa0memory", "out-of-memory"),
     ("Error 804: forward compatibility was attempted on non supported HW", "compat-unsupported"),
     ("Failed to initialize NVML: Driver/library version mismatch", "driver-mismatch"),
     ("ImportError: libcudart.so.11.0: cannot open shared object file: No such file", "library-wrong-version"),
