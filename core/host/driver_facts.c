@@ -5,6 +5,7 @@
 #include <cuda.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -41,6 +42,13 @@ static int try_proc(void) {
     return error_of(open("/proc/self/maps", O_RDONLY | O_CLOEXEC));
 }
 
+/* The driver names the thread that it starts, and gives up if it cannot. */
+static int try_thread_name(void) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%ld/comm", syscall(SYS_gettid));
+    return error_of(open(path, O_WRONLY | O_CLOEXEC));
+}
+
 static int try_socket(void) {
     return error_of(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
 }
@@ -54,6 +62,7 @@ static Sandbox examine_sandbox(const Host *host) {
                  {"pipe2", try_pipe},
                  {"eventfd2", try_eventfd},
                  {"clone3", try_clone3},
+                 {"write access to /proc/self/task/*/comm", try_thread_name},
                  {"socket(AF_UNIX)", try_socket}};
     const char *seccomp = labelled_value(host->arena, host_text(host, "/proc/self/status"), "Seccomp:");
     const char *profile = host_text(host, "/proc/self/attr/current");
@@ -73,7 +82,7 @@ DriverFacts driver_facts_gather(const Host *host, Loader *loader, DriverTrial tr
                          .bus = bus_read(host),
                          .nodes = device_nodes_read(host),
                          .has_wsl_device = root_exists(arena, host->root, "/dev/dxg"),
-                         .libcuda = libcuda_find(loader, trial.library),
+                         .libcuda = libcuda_find(loader, trial.asker, trial.library),
                          .capabilities = host_variable(host, "NVIDIA_DRIVER_CAPABILITIES"),
                          .container_devices = host_variable(host, "NVIDIA_VISIBLE_DEVICES"),
                          .preload = host_variable(host, "LD_PRELOAD")};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/text.h"
+#include "core/host/loader.h"
 #include "core/rules/gpus.h"
 
 typedef enum {
@@ -23,6 +24,7 @@ typedef struct {
 
 typedef struct {
     TrialOutcome outcome;
+    const SharedObject *asker;   /* the file that opens libcuda, whose run path counts; may be NULL */
     const char *library;         /* the libcuda that was loaded, or NULL */
     Version cuda;                /* the driver's CUDA level; unknown for the stub */
     const char *function;        /* that failed, hung or crashed; NULL if none did */

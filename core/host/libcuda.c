@@ -128,9 +128,9 @@ static SearchPlace place_of(const Loader *loader, const Libcuda *used) {
     return (SearchPlace){.step = FOUND_BY_PATH};
 }
 
-LibcudaFacts libcuda_find(Loader *loader, const char *loaded) {
+LibcudaFacts libcuda_find(Loader *loader, const SharedObject *asker, const char *loaded) {
     LibcudaFacts facts = {.library_path = loader->library_path};
-    Need need = loader_find(loader, LIBCUDA, loader->loaded.count ? loader->loaded.items[0] : NULL);
+    Need need = loader_find(loader, LIBCUDA, asker);
     const char *path = loaded || !need.found ? loaded : need.found->path;
     if (path) {
         facts.used = describe(loader, path);

@@ -27,5 +27,6 @@ typedef struct {
     bool has_management_library; /* the one that nvidia-smi uses */
 } LibcudaFacts;
 
-/* `loaded` is the file that a process really got. If it is NULL, the one used is the one that the loader would pick. */
-LibcudaFacts libcuda_find(Loader *loader, const char *loaded);
+/* `loaded` is the file that a process really got. If it is NULL, the one used is the one that the loader would pick
+ * for `asker`, which may be NULL too. */
+LibcudaFacts libcuda_find(Loader *loader, const SharedObject *asker, const char *loaded);

@@ -10,8 +10,8 @@
 #include "shim/shim.h"
 
 static Diagnoser *const diagnosers[] = {
-    diagnose_kernel_fault, diagnose_fork,     diagnose_no_context, diagnose_ordinal,
-    diagnose_memory,       diagnose_gpu_code, diagnose_launch,     diagnose_library,
+    diagnose_kernel_fault, diagnose_fork,     diagnose_driver, diagnose_no_context, diagnose_ordinal,
+    diagnose_memory,       diagnose_gpu_code, diagnose_launch, diagnose_library,
 };
 
 static FailedCall failed_call(const Call *call) {

@@ -52,6 +52,7 @@ typedef Verdict Diagnoser(Diagnosis *diagnosis, const Call *call);
 
 Diagnoser diagnose_kernel_fault;
 Diagnoser diagnose_fork;
+Diagnoser diagnose_driver;
 Diagnoser diagnose_no_context;
 Diagnoser diagnose_ordinal;
 Diagnoser diagnose_memory;

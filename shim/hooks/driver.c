@@ -1,6 +1,7 @@
 /* The driver's entry points, its start, and the making of contexts. */
 #include "shim/cuda/driver.h"
 #include "shim/cuda/runtimes.h"
+#include "shim/driver/start.h"
 #include "shim/fallback/legacy.h"
 #include "shim/hooks/call.h"
 #include "shim/hooks/hooks.h"
@@ -18,6 +19,7 @@ static bool signature_is_known(Entry entry, const char *name, const void *found,
 static int hand_out(Entry entry, int result, const char *name, void **out, int version, cuuint64_t flags) {
     if (result == 0 && name && out) {
         runtimes_note_request(name);
+        start_note_request(name, version);
         const Function *function = function_of_version(name, version);
         if (function && signature_is_known(entry, name, *out, version, flags)) {
             *out = thunk_for((Binding){.function = function, .real = *out});
@@ -38,13 +40,22 @@ int hook_cuGetProcAddress_v2(const char *name, void **out, int version, cuuint64
     return hand_out(entry, result, name, out, version, flags);
 }
 
+int hook_cuDriverGetVersion(int *out) {
+    Entry entry = call_enter();
+    int result = REAL(entry, cuDriverGetVersion)(out);
+    start_note_version(result, result == 0 ? *out : 0, CALLER, entry.outermost);
+    return CALL_LEAVE(entry, result);
+}
+
 int hook_cuInit(unsigned flags) {
     Entry entry = call_enter();
+    start_init_begins();
     int result = REAL(entry, cuInit)(flags);
     if (result == 0) {
         driver_note_initialised();
         machine_announce();
     }
+    start_init_ended(result, CALLER);
     const Runtime *runtime = entry.binding->imported ? NULL : runtimes_note_init(CALLER);
     if (result == 0 && runtime && runtime->loads_unseen) {
         legacy_prepare();
@@ -55,6 +66,7 @@ int hook_cuInit(unsigned flags) {
 static int context_made(Entry entry, int result, const void *caller, const CUcontext *out, CUdevice device) {
     driver_note_context(device, result == 0);
     if (result == 0) {
+        start_note_context();
         legacy_context_ready(*out);
     }
     Details details = {.has_ordinal = true, .ordinal = device};

@@ -37,6 +37,7 @@ int hook_ncclCommInitRankConfig(void **out, int count, NcclUniqueId id, int rank
 /* driver.c */
 int hook_cuGetProcAddress(const char *name, void **out, int version, cuuint64_t flags);
 int hook_cuGetProcAddress_v2(const char *name, void **out, int version, cuuint64_t flags, void *status);
+int hook_cuDriverGetVersion(int *out);
 int hook_cuInit(unsigned flags);
 int hook_cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device);
 int hook_cuCtxCreate_v2(CUcontext *out, unsigned flags, CUdevice device);

@@ -1,6 +1,7 @@
 #include "shim/hooks/loader.h"
 
 #include "shim/cuda/runtimes.h"
+#include "shim/driver/start.h"
 #include "shim/fallback/legacy.h"
 #include "shim/hooks/dlerror.h"
 #include "shim/interpose/imports.h"
@@ -37,6 +38,7 @@ void *route_dlopen(const char *name, int flags, const void *caller) {
     dlerror_superseded();
     notice_new_objects();
     if (name && !(flags & RTLD_NOLOAD) && !this_thread.diagnosing) {
+        start_note_open(name, caller);
         open_begins((Open){name, caller});
         dlerror_note_open((Open){name, caller});
     }
@@ -50,6 +52,7 @@ static void *find_and_wrap(void *handle, const char *name) {
     void *real = next_functions()->dlsym(handle, name);
     runtimes_note_request(name);
     const Function *function = function_exported_as(name);
+    start_note_request(name, function ? function->since : 0);
     return function ? thunk_for((Binding){.function = function, .real = real}) : real;
 }
 

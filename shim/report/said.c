@@ -76,7 +76,9 @@ static bool is_about_library(const Said *record, Api api) {
 const char *said_headline_of_result(Api api, int result) {
     api = api == API_DRIVER ? API_RUNTIME : api;
     for (const Said *record = newest; result && record; record = record->older) {
-        bool is_this = record->call.function && record->call.result == result && api_of(record->call.function) == api;
+        /* A runtime's failed start may be seen without any call that fails. */
+        Api its_api = record->call.function ? api_of(record->call.function) : API_RUNTIME;
+        bool is_this = record->call.result == result && its_api == api;
         if (is_this || is_about_library(record, api)) {
             return record->code == CODE_UNEXPLAINED ? NULL : record->headline;
         }

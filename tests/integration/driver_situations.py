@@ -39,7 +39,7 @@ def fails(machine, result):
 
 def real(machine, branch=595, folder=MULTIARCH):
     library = real_libcuda(branch)
-    return machine.libcuda(library.name.removeprefix("libcuda.so."), folder, library).set(REAL_DRIVER="1")
+    return machine.threads().libcuda(library.name.removeprefix("libcuda.so."), folder, library)
 
 
 def owned_by_group(machine, group):
@@ -137,8 +137,8 @@ def versions():
                     lambda m: real(m.working("595.45.04"), 575, COMPAT).set(LD_LIBRARY_PATH=COMPAT), "driver-mismatch",
                     ["575.57.08", "595.45.04", "unset LD_LIBRARY_PATH"], ["reboot"])
     yield Situation("real-libcuda-renamed",
-                    lambda m: m.working("595.45.04").install(real_libcuda(575), "/opt/app/libcuda.so.1")
-                    .set(LD_LIBRARY_PATH="/opt/app", REAL_DRIVER="1"), "driver-mismatch", ["575.57.08", "LD_PRELOAD="])
+                    lambda m: m.working("595.45.04").threads().install(real_libcuda(575), "/opt/app/libcuda.so.1")
+                    .set(LD_LIBRARY_PATH="/opt/app"), "driver-mismatch", ["575.57.08", "LD_PRELOAD="])
     yield Situation("driver-baked-into-the-image",
                     lambda m: fails(m.module().nodes().inside("docker").libcuda("535.54.03"), 803), "driver-mismatch",
                     ["build it without them"], NO_INSTALLING)
@@ -180,8 +180,9 @@ def devices():
     yield case("seccomp-eventfd", real, "sandbox", "eventfd2", "SystemCallFilter", denied="eventfd2")
     yield case("seccomp-clone3", lambda m: real(m.inside("docker")), "sandbox", "clone3", "update the container runtime",
                denied="clone3")
-    yield case("root-without-proc", lambda m: real(m.remove("/proc")), "sandbox", "mount -t proc")
-    yield case("unknown-system-call", lambda m: fails(m.working(), 304), "sandbox", "likely", "strace")
+    yield case("root-without-proc", lambda m: real(m).remove("/proc"), "sandbox", "mount -t proc")
+    yield case("proc-read-only", lambda m: real(m).threads(0o444), "sandbox", "/proc/self/task/*/comm", "read-only")
+    yield case("unknown-system-call", lambda m: fails(m.working().threads(), 304), "sandbox", "likely", "strace")
 
 
 def wedge_uvm(machine):

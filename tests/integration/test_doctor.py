@@ -7,9 +7,7 @@ import pytest
 from driver_situations import COMPAT, PASCAL, STUBS, fails
 from support import CLI, ROOT, SIMULATOR, compile_library, cuda_include, cudawhy, simulated
 from support.libraries import nvidia_library
-from support.machines import MULTIARCH, Machine, doctor, libraries_of
-
-GLIBC = re.compile(r"/(ld-linux|lib(c|m|dl|rt|pthread)\.so)")
+from support.machines import GLIBC, MULTIARCH, Machine, doctor, libraries_of
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import pytest
 from driver_situations import SITUATIONS
-from support import ROOT, compile_c
-from support.machines import Machine
+from support import ROOT, SIMULATOR, compile_c, cuda_include
+from support.machines import MULTIARCH, Machine, real_runtime
 
 FIXTURES = ROOT / "tests/integration/fixtures"
 
@@ -11,6 +11,12 @@ FIXTURES = ROOT / "tests/integration/fixtures"
 @pytest.fixture(scope="module")
 def deny_call(tmp_path_factory):
     return compile_c(FIXTURES / "deny_call.c", tmp_path_factory.mktemp("deny") / "deny_call")
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return compile_c(FIXTURES / "start_cuda.c", tmp_path_factory.mktemp("start") / "program", f"-I{cuda_include()}",
+                     real_runtime())
 
 
 def check(situation, result):
@@ -35,3 +41,14 @@ def test_doctor_on_the_tree(situation, tmp_path):
     result = situation.build(Machine(tmp_path)).read()
     check(situation, result)
     assert result.returncode == 1
+
+
+@pytest.mark.parametrize("situation", SITUATIONS, ids=str)
+def test_shim(situation, tmp_path, deny_call, program):
+    """With NVIDIA's runtime, except on the simulated driver, on which that does not start."""
+    machine = situation.build(Machine(tmp_path))
+    simulated = "SIMULATED_INIT_ERROR" in machine.env or "SIMULATED_GPUS" in machine.env
+    machine.install(SIMULATOR / "cudart-13.0/libcudart.so.13" if simulated else real_runtime(),
+                    f"{MULTIARCH}/libcudart.so.13")
+    through = [deny_call, situation.denied] if situation.denied else []
+    check(situation, machine.under_shim(program, "count", "allocate", "allocate", through=through))

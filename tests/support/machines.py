@@ -8,11 +8,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from .compiling import nvcc
 from .paths import CLI, SHIM, fetch
 from .running import cudawhy, run
 from .simulator import SIMULATOR
 
 NOBODY = 65534
+GLIBC = re.compile(r"/(ld-linux|lib(c|m|dl|rt|pthread)\.so)")
 MULTIARCH = f"/usr/lib/{os.uname().machine}-linux-gnu"
 
 
@@ -24,6 +26,14 @@ def libraries_of(program):
 
 def real_stub():
     return next(fetch("driver-stub").glob("targets/*/lib/stubs/libcuda.so"))
+
+
+@functools.lru_cache(maxsize=None)
+def real_runtime():
+    """NVIDIA's libcudart.so.13. Its static form lies beside it."""
+    toolkit = nvcc().resolve().parents[1]
+    archive = next(path for folder in ("lib64", "lib", "targets/*/lib") for path in toolkit.glob(f"{folder}/libcudart_static.a"))
+    return archive.with_name("libcudart.so.13")
 
 
 def real_libcuda(branch):
@@ -50,6 +60,7 @@ class Machine:
         self.root.chmod(0o755)
         self.env = {}
         self.gpus = 0
+        self.numbers_its_threads = False
         self.write("/proc/sys/kernel/osrelease", "6.8.0-45-generic\n").write("/proc/self/maps")
         self.pci("0000:00:00.0", "8086:1237", "0x060000").at(f"{MULTIARCH}/any")
         self.at(MULTIARCH.removeprefix("/usr") + "/any")
@@ -137,6 +148,13 @@ class Machine:
     def working(self, version="580.65.06", **module):
         return self.module(version, **module).nodes().libcuda(version)
 
+    def threads(self, mode=0o666):
+        """A real libcuda writes its thread's name to /proc. In a namespace of their own, the numbers are known."""
+        self.numbers_its_threads = True
+        for number in range(1, 9):
+            self.write(f"/proc/self/task/{number}/comm", mode=mode)
+        return self
+
     def install(self, source, path):
         """A program or library, with the system's libraries that it needs."""
         for library in libraries_of(source):
@@ -147,6 +165,7 @@ class Machine:
     def enter(self, command, shim, through=(), env=None):
         """Runs a program with this folder as its root, unprivileged, and with the machine's variables only."""
         user = [f"--setuid={NOBODY}", f"--setgid={NOBODY}"] if os.getuid() == 0 else ["--map-current-user"]
+        user += ["--pid", "--fork"] * self.numbers_its_threads
         variables = {**dict.fromkeys(os.environ), "CUDA_MPS_PIPE_DIRECTORY": "/mps", "CUDAWHY_LOG": None}
         if shim:
             self.install(SHIM, SHIM)

@@ -11,8 +11,6 @@ static DriverRule *const foundations[] = {
 /* These stand side by side: mending one uncovers the next. */
 static DriverRule *const obstacles[] = {cause_mismatch, cause_missing_nodes, cause_denied_nodes, cause_uvm, cause_busy};
 
-static DriverRule *const last_resorts[] = {cause_likely_visible_devices, cause_likely_sandbox};
-
 static void add(Arena *arena, FindingList *findings, Finding *finding) {
     if (finding) {
         LIST_PUSH(arena, findings, finding);
@@ -28,9 +26,12 @@ FindingList rule_driver(Arena *arena, const DriverFacts *facts) {
     for (size_t i = 0; i < COUNT_OF(obstacles) && founded; i++) {
         add(arena, &findings, obstacles[i](arena, facts));
     }
+    if (!findings.count) {
+        add(arena, &findings, cause_likely_sandbox(arena, facts));
+    }
     add(arena, &findings, cause_visible_devices(arena, facts));
-    for (size_t i = 0; i < COUNT_OF(last_resorts) && !findings.count; i++) {
-        add(arena, &findings, last_resorts[i](arena, facts));
+    if (!findings.count) {
+        add(arena, &findings, cause_likely_visible_devices(arena, facts));
     }
     return findings;
 }
@@ -40,5 +41,10 @@ Finding *rule_failed_start(Arena *arena, const DriverFacts *facts) {
         return cause_visible_devices(arena, facts);
     }
     FindingList findings = rule_driver(arena, facts);
-    return findings.count && findings.items[0]->severity == SEVERITY_ERROR ? findings.items[0] : NULL;
+    if (!findings.count || findings.items[0]->severity != SEVERITY_ERROR) {
+        return NULL;
+    }
+    /* Every runtime in a process runs into the same cause. */
+    findings.items[0]->cause = "start";
+    return findings.items[0];
 }

@@ -54,6 +54,8 @@ Finding *cause_denied_call(Arena *arena, const DriverFacts *facts) {
         finding_fix(finding, "mount /proc in this root: mount -t proc proc /proc");
     } else if (sandbox->error == EMFILE) {
         finding_fix(finding, "allow more open files with ulimit -n, or close some");
+    } else if (strstr(sandbox->call, "/proc")) {
+        finding_fix(finding, "allow that in the sandbox's rules for files, and do not mount /proc read-only");
     } else if (strcmp(sandbox->call, "clone3") == 0 && facts->platform.container) {
         finding_fix(finding,
                     "update the container runtime on the host: its seccomp profile is likely older than clone3");
