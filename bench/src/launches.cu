@@ -64,6 +64,6 @@ int main(int argc, char **argv) {
         cuptiEnableDomain(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
         pairs_add(&callback, before, called_back);
     }
-    pairs_print(&shim, "launch, under the shim", "ns");
+    pairs_print(&shim, "launch, through the linked runtime", "ns");
     pairs_print(&callback, "launch, with a CUPTI callback", "ns");
 }

@@ -83,11 +83,17 @@ static void survey_wrappers(const Object *object, void *context) {
     Survey *survey = context;
     Cover *cover = &survey->cover;
     Arena *scratch = arena_child(survey->arena);
-    /* NVIDIA's files have thousands of fatbins, too many to unpack. */
-    bool check_kernels = !file_is_nvidias(object->path);
     SourceList sources = embedded_sources(survey->arena, object);
+    size_t running = 0;
     FOR_EACH (source, sources) {
-        bool counts = !check_kernels || module_may_have_kernels(scratch, &source->module);
+        running += fit_runs(source_fit(source, survey->platform));
+    }
+    /* Unpacking is dear. Where all agree, one with kernels settles it; NVIDIA's files have too many to unpack. */
+    bool all_agree = running == 0 || running == sources.count;
+    bool is_nvidias = file_is_nvidias(object->path);
+    FOR_EACH (source, sources) {
+        bool counts =
+            is_nvidias || (all_agree && cover->with_kernels) || module_may_have_kernels(scratch, &source->module);
         arena_release(scratch);
         if (!counts) {
             continue;

@@ -2,8 +2,10 @@
 
 #include "core/base/file.h"
 #include "core/rules/frameworks.h"
+#include "shim/cuda/driver.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 /* Each of NVIDIA's libraries has its own. The oldest are forgotten first. */
 enum {
@@ -14,6 +16,7 @@ static __thread struct {
     bool export_table;
     bool library_load;
     bool loading_mode;
+    bool extended_launch;
 } requested __attribute__((tls_model("initial-exec")));
 
 static Runtime runtimes[MOST_RUNTIMES];
@@ -25,6 +28,8 @@ void runtimes_note_request(const char *name) {
         requested.export_table = true;
     } else if (strcmp(name, "cuModuleGetLoadingMode") == 0) {
         requested.loading_mode = true;
+    } else if (strcmp(name, "cuLaunchKernelEx") == 0) {
+        requested.extended_launch = true;
     } else if (strcmp(name, "cuLibraryLoadData") == 0) {
         requested.library_load = true;
     }
@@ -35,7 +40,8 @@ const Runtime *runtimes_note_init(const void *caller) {
     if (requested.export_table) {
         runtime = &runtimes[claimed++ % MOST_RUNTIMES];
         runtime->loads_unseen = !requested.library_load;
-        runtime->always_eager = !requested.loading_mode;
+        runtime->can_be_lazy = requested.loading_mode;
+        runtime->lazy_by_default = requested.loading_mode && requested.extended_launch;
         __atomic_store_n(&runtime->code, caller, __ATOMIC_RELEASE);
         if (runtime->loads_unseen) {
             unseen_loads = true;
@@ -85,4 +91,10 @@ const Runtime *unseen_runtime_of(ObjectList objects, const Object *object) {
         }
     }
     return runtime && runtime->loads_unseen && !file_is_nvidias(object->path) ? runtime : NULL;
+}
+
+bool runtime_is_eager(const Runtime *runtime) {
+    const char *asked = getenv("CUDA_MODULE_LOADING");
+    bool willing = runtime->lazy_by_default || (runtime->can_be_lazy && asked && strcmp(asked, "LAZY") == 0);
+    return !willing || !driver_loads_lazily();
 }

@@ -5,9 +5,10 @@
 #include "shim/process/objects.h"
 
 typedef struct {
-    const void *code;  /* an address inside it */
-    bool loads_unseen; /* up to 11.8: it hands fatbins to the driver through a private table */
-    bool always_eager; /* up to 11.6: it loads them all with the context, and a stripped one fails that */
+    const void *code;     /* an address inside it */
+    bool loads_unseen;    /* up to 11.8: it hands fatbins to the driver through a private table */
+    bool can_be_lazy;     /* from 11.7, if CUDA_MODULE_LOADING asks for it */
+    bool lazy_by_default; /* from 11.8, if that is the driver's default */
 } Runtime;
 
 /* Calls nothing but strcmp. */
@@ -23,3 +24,7 @@ bool runtimes_have_unseen_loads(void);
 
 /* The runtime with unseen loads that this file gives its fatbins to, or NULL. NVIDIA's own files have none. */
 const Runtime *unseen_runtime_of(ObjectList objects, const Object *object);
+
+/* Whether it loads every fatbin with the context. If its loads are unseen, one stripped fatbin then fails that.
+ * This asks the driver. */
+bool runtime_is_eager(const Runtime *runtime);

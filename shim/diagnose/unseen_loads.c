@@ -13,7 +13,7 @@ void unseen_loads_announce_jit(Diagnosis *diagnosis) {
     Platform platform = driver_platform(diagnosis->arena);
     FOR_EACH (object, objects) {
         const Runtime *runtime = unseen_runtime_of(objects, object);
-        if (!runtime || (!runtime->always_eager && driver_loads_lazily())) {
+        if (!runtime || !runtime_is_eager(runtime)) {
             continue;
         }
         Cover cover = embedded_cover(diagnosis->arena, object, &platform);

@@ -18,13 +18,13 @@ static Tally prepared_files;
 typedef struct {
     Diagnosis *diagnosis;
     PlatformList platforms;
-    const Runtime *runtime;
+    bool eager;
 } Preparation;
 
 static bool stops_a_context(const Source *source, const Preparation *preparation) {
     FOR_EACH (platform, preparation->platforms) {
         if (source->module.stripped && source_fit(source, platform).kind == FIT_NONE) {
-            return preparation->runtime->always_eager;
+            return preparation->eager;
         }
     }
     return false;
@@ -66,11 +66,12 @@ static bool is_new(const Object *object) {
 static void prepare(Diagnosis *diagnosis, void *unused) {
     (void)unused;
     ObjectList objects = diagnosis_objects(diagnosis);
-    Preparation preparation = {diagnosis, rescue_platforms(diagnosis->arena, driver_gpus()), NULL};
+    Preparation preparation = {diagnosis, rescue_platforms(diagnosis->arena, driver_gpus()), false};
     repointed_free_unloaded();
     FOR_EACH (object, objects) {
-        preparation.runtime = preparation.platforms.count ? unseen_runtime_of(objects, object) : NULL;
-        if (preparation.runtime && is_new(object)) {
+        const Runtime *runtime = preparation.platforms.count ? unseen_runtime_of(objects, object) : NULL;
+        if (runtime && is_new(object)) {
+            preparation.eager = runtime_is_eager(runtime);
             object_inspect(diagnosis->arena, object, prepare_file, &preparation);
         }
     }

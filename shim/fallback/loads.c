@@ -203,7 +203,8 @@ static void find_original_result(Diagnosis *diagnosis, void *context) {
     } else if (fit == FIT_COMPRESSION_TOO_NEW) {
         question->value = CUDA_ERROR_INVALID_IMAGE;
     } else if (fit == FIT_NONE && source.module.format == MODULE_FATBIN) {
-        question->value = CUDA_ERROR_NO_BINARY_FOR_GPU;
+        /* A link with nothing for the GPU loads, and is empty. */
+        question->value = source.parts.count ? CUDA_ERROR_NOT_FOUND : CUDA_ERROR_NO_BINARY_FOR_GPU;
     }
 }
 

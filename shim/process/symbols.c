@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 bool object_file(Arena *arena, const Object *object, ElfFile *elf) {
     Bytes bytes;
@@ -27,9 +28,20 @@ void symbols_name(Arena *arena, const Object *object, const void *const *address
     if (!symbols.count) {
         symbols = elf_symbols(&elf, SHT_DYNSYM);
     }
+    uintptr_t lowest = UINTPTR_MAX;
+    uintptr_t highest = 0;
+    for (size_t j = 0; j < count; j++) {
+        if (object_segment_at(object, addresses[j])) {
+            lowest = MIN(lowest, (uintptr_t)addresses[j] - object->base);
+            highest = MAX(highest, (uintptr_t)addresses[j] - object->base);
+        }
+    }
     for (size_t i = 0; i < symbols.count; i++) {
         Elf64_Sym symbol;
         bytes_read(symbols.entries, i * sizeof symbol, &symbol, sizeof symbol);
+        if (symbol.st_value > highest || symbol.st_value + symbol.st_size <= lowest) {
+            continue;
+        }
         for (size_t j = 0; j < count; j++) {
             if ((uintptr_t)addresses[j] - object->base - symbol.st_value < symbol.st_size && !names[j] &&
                 ELF64_ST_TYPE(symbol.st_info) != STT_TLS) {

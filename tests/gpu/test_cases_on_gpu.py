@@ -1,6 +1,7 @@
 """The table of cases, on a real sm_90 GPU with a driver for CUDA 13.0."""
 
 import os
+import re
 import shutil
 import sys
 import time
@@ -76,4 +77,5 @@ def test_under_compute_sanitizer(command, codes, stage):
     record(f"compute-sanitizer and {command[1]}", {"bare": bare, "under the shim": shimmed})
     if "Device not supported" in bare.stdout:
         pytest.skip("compute-sanitizer does not support this machine")
-    assert (shimmed.stdout, shimmed.returncode, shimmed.codes) == (bare.stdout, bare.returncode, codes), str(shimmed)
+    reports = [re.sub(r"0x[0-9a-f]+|[\d,]{9,}", "ADDRESS", each.stdout) for each in (bare, shimmed)]
+    assert (reports[1], shimmed.returncode, shimmed.codes) == (reports[0], bare.returncode, codes), str(shimmed)

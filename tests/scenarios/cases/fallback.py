@@ -118,13 +118,11 @@ def stripped():
     yield Case("fallback-stripped-then-launched", [HOST, like_tensorflow(), "saxpy", "scale"], 200,
                [*set_aside, error("no-kernel-image", "/libtensorflow_cc.so.2")], then_fails=True, **shared)
     yield Case("fallback-stripped-10.1", [beside_saxpy("10.1"), "saxpy"], 200, rescued("/saxpy"), **shared)
-    for runtime in ("10.2", "11.0", "11.2", "11.6"):
-        yield Case(f"fallback-stripped-{runtime}", [beside_saxpy(runtime), "saxpy"], 200, rescued("part of saxpy"),
-                   only=None if runtime == "11.0" else "gpu", **shared)
-    for runtime in ("11.7", "11.8"):
-        for loading, env in [("lazy", {}), ("eager", EAGER)]:
-            yield Case(f"fallback-stripped-{runtime}-{loading}", [beside_saxpy(runtime), "saxpy"], MAY_FAIL,
-                       rescued("/saxpy"), env, only="gpu", **shared)
+    for runtime, env in [("10.2", {}), ("11.0", {}), ("11.2", {}), ("11.6", {}), ("11.7", {}), ("11.8", EAGER)]:
+        yield Case(f"fallback-stripped-{runtime}", [beside_saxpy(runtime), "saxpy"], 200, rescued("part of saxpy"), env,
+                   only=None if runtime in OLD_RUNTIMES else "gpu", **shared)
+    yield Case("fallback-stripped-11.7-lazy", [beside_saxpy("11.7"), "saxpy"], MAY_FAIL, rescued("/saxpy"),
+               {"CUDA_MODULE_LOADING": "LAZY"}, only="gpu", **shared)
     for runtime in ("11.8", "12.1", "13.0"):
         yield Case(f"fallback-stripped-{runtime}-is-not-needed", [beside_saxpy(runtime), "saxpy"], fallback="auto")
 
@@ -137,7 +135,7 @@ def limits():
     yield left_alone("retarget-instruction-the-gpu-lacks", [linked(blackwell), "blackwell"], 209,
                      error("no-kernel-image", "/blackwell", "st.bulk"))
     linked_blackwell = linked(Unit("blackwell", "sm_120 compute_120", rdc=True))
-    yield Case("retarget-rdc-instruction-the-gpu-lacks", [linked_blackwell, "blackwell"], FAILS,
+    yield Case("retarget-rdc-instruction-the-gpu-lacks", [linked_blackwell, "blackwell"], 500,
                [error("no-kernel-image", "/blackwell", "st.bulk")], fallback="retarget", only="gpu")
     yield left_alone("retarget-module-instruction-the-gpu-lacks", load(module("fatbin", *NEWER_GPU, "blackwell")), 209,
                      error("no-kernel-image", "st.bulk"))

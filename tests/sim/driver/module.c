@@ -164,7 +164,7 @@ CUresult cuLibraryGetKernel(CUkernel *handle, CUlibrary library, const char *nam
     int ordinal = current_gpu() ? current_gpu()->ordinal : 0;
     RETURN_IF_FAILED(library->results[ordinal]);
     if (library->modules[ordinal].lacks_linked_code) {
-        return CUDA_ERROR_NO_BINARY_FOR_GPU;
+        return CUDA_ERROR_NOT_FOUND;
     }
     *handle = (CUkernel)find_kernel(&library->modules[ordinal], name);
     return *handle ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;

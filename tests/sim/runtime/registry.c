@@ -8,7 +8,8 @@
 
 enum {
     MAX_DEVICES = 8,
-    LAST_RELEASE_STOPPED_BY_A_STRIPPED_FATBIN = 11060,
+    LAST_RELEASE_STOPPED_BY_A_STRIPPED_FATBIN = 11080,
+    FIRST_LAZY_RELEASE = 11080,
     FIRST_RELEASE_WITH_KERNEL_HANDLES = 13000
 };
 
@@ -126,7 +127,7 @@ int load_ahead_of_use(void) {
         loading = getenv("CUDA_MODULE_LOADING");
         loading = loading ? loading : "LAZY";
     }
-    if (loads_are_visible() && strcmp(loading, "EAGER") != 0) {
+    if (runtime_release >= FIRST_LAZY_RELEASE && strcmp(loading, "EAGER") != 0) {
         return 0;
     }
     int failure = 0;
