@@ -140,8 +140,10 @@ static void check_cudnn(Diagnosis *diagnosis, void *context) {
     }
     Loader *loader = process_loader(diagnosis);
     LibraryInUse cudnn = library_in_use(loader, modelled(diagnosis, loader, object));
-    cudnn.version = version_of_cudnn(ask_cudnn(object, "cudnnGetVersion"));
-    cudnn.cuda = version_of_cuda((int)ask_cudnn(object, "cudnnGetCudartVersion"));
+    if (answer->result == 0) {
+        cudnn.version = version_of_cudnn(ask_cudnn(object, "cudnnGetVersion"));
+        cudnn.cuda = version_of_cuda((int)ask_cudnn(object, "cudnnGetCudartVersion"));
+    }
     Expectation expected = cudnn_expectation(diagnosis, diagnosis_object_at(diagnosis, answer->caller), &cudnn);
     if (!cudnn_suits(expected.version, cudnn.version)) {
         Installed installed = installed_find(loader, cudnn.path);

@@ -4,7 +4,7 @@
 #include "core/rules/expect.h"
 #include "shim/interpose/thunks.h"
 
-/* The program's own call has returned. Only then is it safe to ask cuDNN, which aborts if it lacks a part.
- * Each looks once for a binding, and is cheap after that. */
+/* The program's own call has returned. cuDNN aborts if it lacks a part, so it is asked only if that call worked;
+ * otherwise its files must tell. Each looks once for a binding, and is cheap after that. */
 void cudnn_answered(const Binding *binding, const void *caller, int result);
 void nccl_answered(const Binding *binding, const void *caller);
