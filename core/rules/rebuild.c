@@ -86,6 +86,14 @@ void fix_by_building_for_gpu(Finding *finding, const GpuCodeFacts *facts) {
                      toolkit_is_too_new(toolkit, capability) ? "no longer supports" : "is older than", sm);
     }
 
+    /* Machine code loads only on a driver of its own major release or later. */
+    Version driver = facts->platform.driver;
+    if (same_toolkit && version_known(driver) && toolkit.major > driver.major &&
+        capability->first_toolkit.major <= driver.major) {
+        same_toolkit = false;
+        toolkits = text_format(arena, "a CUDA %d toolkit, to suit this driver", driver.major);
+    }
+
     const char *release = framework_release_for(arena, framework, &facts->platform);
     if (release) {
         finding_fix(finding, "%s", release);
