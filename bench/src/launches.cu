@@ -1,6 +1,6 @@
-// Empty-kernel launches through the runtime. Under the shim, it loads a second copy of the runtime into which the shim
-// cannot get, so that bare and hooked batches alternate in one process, on one context.
-// usage: launches [COPY OF libcudart.so.13]; without it, one plain measurement
+// usage: launches [COPY COPY]
+// Times empty-kernel launches. Given two copies of libcudart.so.13, it keeps the shim out of the first, so that bare
+// and hooked batches take turns in one process and one context. Without them it makes one plain measurement.
 #include "paired.h"
 
 #include <cuda.h>
@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 enum {
-    LAUNCHES = 2000,
-    ROUNDS = 150
+    LAUNCHES = 250,
+    ROUNDS = 1500
 };
 
 typedef __typeof__(cudaLaunchKernelExC) Launch;
@@ -39,19 +39,21 @@ int main(int argc, char **argv) {
     cudaFree(NULL);
     cudaGetKernel(&kernel, empty);
     time_of_one(cudaLaunchKernelExC, kernel);
-    if (argc < 2) {
+    if (argc < 3) {
         printf("%.0f ns a launch\n", time_of_one(cudaLaunchKernelExC, kernel));
         return 0;
     }
-    // With RTLD_DEEPBIND the copy finds glibc's dlsym and not the shim's, so it gets the driver's own functions.
-    void *copy = dlopen(argv[1], RTLD_NOW | RTLD_DEEPBIND);
-    Launch *bare = (Launch *)dlvsym(copy, "cudaLaunchKernelExC", "libcudart.so.13");
+    // With RTLD_DEEPBIND a copy finds glibc's dlsym and not the shim's, so it gets the driver's own functions.
+    void *without = dlopen(argv[1], RTLD_NOW | RTLD_DEEPBIND);
+    Launch *bare = (Launch *)dlvsym(without, "cudaLaunchKernelExC", "libcudart.so.13");
+    Launch *hooked = (Launch *)dlsym(dlopen(argv[2], RTLD_NOW), "cudaLaunchKernelExC");
     time_of_one(bare, kernel);
+    time_of_one(hooked, kernel);
     Pairs shim = {}, callback = {};
     for (int round = 0; round < ROUNDS; round++) {
         double before = time_of_one(bare, kernel);
-        double hooked = time_of_one(cudaLaunchKernelExC, kernel) + time_of_one(cudaLaunchKernelExC, kernel);
-        pairs_add(&shim, (before + time_of_one(bare, kernel)) / 2, hooked / 2);
+        double twice = time_of_one(hooked, kernel) + time_of_one(hooked, kernel);
+        pairs_add(&shim, (before + time_of_one(bare, kernel)) / 2, twice / 2);
     }
     CUpti_SubscriberHandle subscriber;
     if (cuptiSubscribe(&subscriber, ignore, NULL) != CUPTI_SUCCESS) {
@@ -64,6 +66,6 @@ int main(int argc, char **argv) {
         cuptiEnableDomain(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
         pairs_add(&callback, before, called_back);
     }
-    pairs_print(&shim, "launch, through the linked runtime", "ns");
+    pairs_print(&shim, "launch, through the second copy", "ns");
     pairs_print(&callback, "launch, with a CUPTI callback", "ns");
 }

@@ -5,7 +5,6 @@
 #include "shim/cuda/driver.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 /* Each of NVIDIA's libraries has its own. The oldest are forgotten first. */
 enum {
@@ -15,7 +14,6 @@ enum {
 static __thread struct {
     bool export_table;
     bool library_load;
-    bool loading_mode;
     bool extended_launch;
 } requested __attribute__((tls_model("initial-exec")));
 
@@ -26,8 +24,6 @@ static atomic_bool unseen_loads;
 void runtimes_note_request(const char *name) {
     if (strcmp(name, "cuGetExportTable") == 0) {
         requested.export_table = true;
-    } else if (strcmp(name, "cuModuleGetLoadingMode") == 0) {
-        requested.loading_mode = true;
     } else if (strcmp(name, "cuLaunchKernelEx") == 0) {
         requested.extended_launch = true;
     } else if (strcmp(name, "cuLibraryLoadData") == 0) {
@@ -40,8 +36,7 @@ const Runtime *runtimes_note_init(const void *caller) {
     if (requested.export_table) {
         runtime = &runtimes[claimed++ % MOST_RUNTIMES];
         runtime->loads_unseen = !requested.library_load;
-        runtime->can_be_lazy = requested.loading_mode;
-        runtime->lazy_by_default = requested.loading_mode && requested.extended_launch;
+        runtime->can_be_lazy = requested.extended_launch;
         __atomic_store_n(&runtime->code, caller, __ATOMIC_RELEASE);
         if (runtime->loads_unseen) {
             unseen_loads = true;
@@ -94,7 +89,5 @@ const Runtime *unseen_runtime_of(ObjectList objects, const Object *object) {
 }
 
 bool runtime_is_eager(const Runtime *runtime) {
-    const char *asked = getenv("CUDA_MODULE_LOADING");
-    bool willing = runtime->lazy_by_default || (runtime->can_be_lazy && asked && strcmp(asked, "LAZY") == 0);
-    return !willing || !driver_loads_lazily();
+    return !runtime->can_be_lazy || !driver_loads_lazily();
 }

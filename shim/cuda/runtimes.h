@@ -5,10 +5,9 @@
 #include "shim/process/objects.h"
 
 typedef struct {
-    const void *code;     /* an address inside it */
-    bool loads_unseen;    /* up to 11.8: it hands fatbins to the driver through a private table */
-    bool can_be_lazy;     /* from 11.7, if CUDA_MODULE_LOADING asks for it */
-    bool lazy_by_default; /* from 11.8, if that is the driver's default */
+    const void *code;  /* an address inside it */
+    bool loads_unseen; /* up to 11.8: it hands fatbins to the driver through a private table */
+    bool can_be_lazy;  /* from 11.8, which is the first to ask for cuLaunchKernelEx */
 } Runtime;
 
 /* Calls nothing but strcmp. */

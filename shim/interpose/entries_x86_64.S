@@ -14,13 +14,12 @@ thunk_code:
     .balign THUNK_SIZE
     endbr64
     lea thunk_bindings + index * BINDING_SIZE(%rip), %r11
-    jmp .Lenter_hook
-    .set index, index + 1
-    .endr
-.Lenter_hook:
     mov this_thread@gottpoff(%rip), %r10
     mov %r11, %fs:(%r10)
+    /* A jump of its own always has one target, which a launch that flushed the branch history still predicts. */
     jmp *(%r11)
+    .set index, index + 1
+    .endr
     .cfi_endproc
     .size thunk_code, . - thunk_code
 

@@ -3,7 +3,11 @@
 #pragma once
 
 #define THUNK_COUNT 4096
+#ifdef __aarch64__
 #define THUNK_SIZE 16
+#else
+#define THUNK_SIZE 32
+#endif
 #define BINDING_SIZE 40
 
 #ifndef __ASSEMBLER__

@@ -4,7 +4,7 @@ import sys
 
 from .. import damage
 from ..artifacts import HOST, Unit, Written, linked
-from ..case import FAILS, MAY_FAIL, Case, error, warning
+from ..case import FAILS, Case, error, warning
 from .calls import LAUNCH_STYLES
 from .modules import CALLS, GOOD_CUBIN, PTX_FATBIN, load
 from .programs import COVERED, EAGER, NATIVE, OLD_RUNTIMES, beside_saxpy, like_tensorflow, module, saxpy
@@ -121,7 +121,7 @@ def stripped():
     for runtime, env in [("10.2", {}), ("11.0", {}), ("11.2", {}), ("11.6", {}), ("11.7", {}), ("11.8", EAGER)]:
         yield Case(f"fallback-stripped-{runtime}", [beside_saxpy(runtime), "saxpy"], 200, rescued("part of saxpy"), env,
                    only=None if runtime in OLD_RUNTIMES else "gpu", **shared)
-    yield Case("fallback-stripped-11.7-lazy", [beside_saxpy("11.7"), "saxpy"], MAY_FAIL, rescued("/saxpy"),
+    yield Case("fallback-stripped-11.7-lazy", [beside_saxpy("11.7"), "saxpy"], 200, rescued("/saxpy"),
                {"CUDA_MODULE_LOADING": "LAZY"}, only="gpu", **shared)
     for runtime in ("11.8", "12.1", "13.0"):
         yield Case(f"fallback-stripped-{runtime}-is-not-needed", [beside_saxpy(runtime), "saxpy"], fallback="auto")
