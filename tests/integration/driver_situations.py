@@ -99,7 +99,8 @@ def not_mounted():
                "--gpus all", never=[COMPAT])
     yield case("libraries-without-a-gpu", lambda m: real(m.module("595.45.04").inside("docker"))
                .set(NVIDIA_VISIBLE_DEVICES="none"), "NVIDIA_VISIBLE_DEVICES=none", "--gpus all")
-    yield case("docker-desktop-without-gpu", lambda m: m.inside("wsl").remove("/dev/dxg").inside("docker"), "--gpus all")
+    yield case("docker-desktop-without-gpu", lambda m: m.inside("wsl").remove("/dev/dxg").inside("docker"),
+               "--gpus all")
     yield case("wsl-part-not-mounted", lambda m: fails(m.inside("wsl").inside("docker").libcuda("1.1"), 500),
                "libnvdxgdmal.so.1", "1.14.4", in_files=False)
 
@@ -114,8 +115,9 @@ def wrong_library():
                     [f"ldconfig {MULTIARCH}"])
     yield Situation("stub-first", lambda m: m.working().stub().set(LD_LIBRARY_PATH=f"/opt/my app:{STUBS}"),
                     "driver-stub", [f"{STUBS}/libcuda.so.1", "export LD_LIBRARY_PATH='/opt/my app'"], NO_INSTALLING)
-    yield Situation("stub-copied-among-others", lambda m: m.working().stub("/opt/lib").set(LD_LIBRARY_PATH="/opt/lib"),
-                    "driver-stub", ["rm /opt/lib/libcuda.so.1"], ["unset"])
+    yield Situation("stub-copied-among-others",
+                    lambda m: m.working().stub("/home/stubbs/lib").set(LD_LIBRARY_PATH="/home/stubbs/lib"),
+                    "driver-stub", ["rm /home/stubbs/lib/libcuda.so.1"], ["unset"])
     yield Situation("stub-and-nothing-behind", lambda m: m.module().inside("docker").stub().set(LD_LIBRARY_PATH=STUBS),
                     "driver-stub", ["unset LD_LIBRARY_PATH", "--gpus all"])
     yield Situation("stub-and-driver-off-path", lambda m: gke(m).stub().set(LD_LIBRARY_PATH=STUBS), "driver-stub",
@@ -178,8 +180,8 @@ def devices():
     yield case("fabric-out-of-sight", lambda m: fails(m.working(), 802), "fabric-not-ready", "likely")
     yield case("busy", lambda m: fails(m.working(), 46), "gpu-busy", "likely", "nvidia-smi")
     yield case("seccomp-eventfd", real, "sandbox", "eventfd2", "SystemCallFilter", denied="eventfd2")
-    yield case("seccomp-clone3", lambda m: real(m.inside("docker")), "sandbox", "clone3", "update the container runtime",
-               denied="clone3")
+    yield case("seccomp-clone3", lambda m: real(m.inside("docker")), "sandbox", "clone3",
+               "update the container runtime", denied="clone3")
     yield case("root-without-proc", lambda m: real(m).remove("/proc"), "sandbox", "mount -t proc")
     yield case("proc-read-only", lambda m: real(m).threads(0o444), "sandbox", "/proc/self/task/*/comm", "read-only")
     yield case("unknown-system-call", lambda m: fails(m.working().threads(), 304), "sandbox", "likely", "strace")

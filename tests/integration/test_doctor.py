@@ -138,7 +138,8 @@ def add_cudnn(machine, release, folder=MULTIARCH, header=None, name="/usr/includ
     nvidia_library(machine.at(folder), f"libcudnn.so.{release.split('.')[0]}", release)
     if header:
         major, minor, patch = header.split(".")
-        machine.write(name, f"#define CUDNN_MAJOR {major}\n#define CUDNN_MINOR {minor}\n#define CUDNN_PATCHLEVEL {patch}\n")
+        machine.write(name,
+                      f"#define CUDNN_MAJOR {major}\n#define CUDNN_MINOR {minor}\n#define CUDNN_PATCHLEVEL {patch}\n")
     return machine
 
 
@@ -219,7 +220,7 @@ def test_links_in_a_tree_never_lead_out_of_it(machine):
 
 def test_nothing_in_a_tree_is_run_or_waited_for(machine, tmp_path):
     mark = tmp_path / "ran"
-    source = f'int creat(const char *, int); __attribute__((constructor)) static void run() {{ creat("{mark}", 0600); }}'
+    source = f'#include <fcntl.h>\n__attribute__((constructor)) static void run() {{ creat("{mark}", 0600); }}'
     machine.module().nodes().libcuda(source=compile_library(source, tmp_path / "libcuda.so.1"))
     os.mkfifo(machine.at("/etc/os-release"))
     assert healthy(machine.read())["driver"]["outcome"] == "not-tried"

@@ -31,7 +31,8 @@ def check(situation, result):
 
 @pytest.mark.parametrize("situation", SITUATIONS, ids=str)
 def test_doctor_inside(situation, tmp_path, deny_call):
-    result = situation.build(Machine(tmp_path)).doctor(through=[deny_call, situation.denied] if situation.denied else [])
+    through = [deny_call, situation.denied] if situation.denied else []
+    result = situation.build(Machine(tmp_path)).doctor(through=through)
     check(situation, result)
     assert result.returncode == 1
 

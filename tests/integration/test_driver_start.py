@@ -113,7 +113,8 @@ def on_simulator(tmp_path_factory):
     program = compile_c(SOURCE, tmp_path_factory.mktemp("simulated") / "program", f"-I{cuda_include()}",
                         SIMULATOR / "cudart-13.0/libcudart.so.13")
     return lambda value, *steps, **settings: run(
-        [program, *steps], env={**simulated(gpus=["A,90,1024", "B,90,1024"], **settings), "CUDA_VISIBLE_DEVICES": value})
+        [program, *steps],
+        env={**simulated(gpus=["A,90,1024", "B,90,1024"], **settings), "CUDA_VISIBLE_DEVICES": value})
 
 
 @pytest.mark.parametrize("value, steps, says", [
@@ -126,7 +127,8 @@ def test_visible_devices_that_does_not_do_what_it_seems_to_is_a_warning(value, s
 
 @pytest.mark.parametrize("value, steps", [
     ("1,0", ["allocate"]), (None, ["CUDA_VISIBLE_DEVICES=1", "allocate"]),
-    ("0,1", ["count", "CUDA_VISIBLE_DEVICES=0, 1", "allocate"]), (None, ["allocate", "CUDA_VISIBLE_DEVICES=1", "allocate"])],
+    ("0,1", ["count", "CUDA_VISIBLE_DEVICES=0, 1", "allocate"]),
+    (None, ["allocate", "CUDA_VISIBLE_DEVICES=1", "allocate"])],
     ids=["reordered", "set-in-time", "respelled", "set-for-children"])
 def test_visible_devices_used_well_is_silent(value, steps, on_simulator):
     assert on_simulator(value, *steps).codes == []

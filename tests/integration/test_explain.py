@@ -40,12 +40,14 @@ def test_each_sign_on_the_page_leads_to_its_entry():
 
 
 @pytest.mark.parametrize("question, first", [
-    ("35", "driver-not-mounted"), ("803", "driver-mismatch"), (" 209\r", "no-kernel-image"), ("error 700", "kernel-fault"),
+    ("35", "driver-not-mounted"), ("803", "driver-mismatch"), (" 209\r", "no-kernel-image"),
+    ("error 700", "kernel-fault"),
     ("cudnn 3007", "cudnn-gpu-unsupported"), ("NCCL error 2", "shm-too-small"), ("cublas 3", "out-of-memory"),
     ("CUDA_ERROR_STUB_LIBRARY", "driver-stub"), ("cudaerrorstublibrary", "driver-stub"), ("Driver_Stub", "driver-stub"),
     ("cudawhy: error[uvm-unavailable]: /dev/nvidia-uvm is missing", "uvm-unavailable"),
     ("RuntimeError: CUDA error: no kernel image is available for execution on the device", "no-kernel-image"),
-    ("RuntimeError: CUDA error: out of memory", "out-of-memory"), ("CUDA\xa0error:\xa0out\xa0of\xa0memory", "out-of-memory"),
+    ("RuntimeError: CUDA error: out of memory", "out-of-memory"),
+    ("CUDA\xa0error:\xa0out\xa0of\xa0memory", "out-of-memory"),
     ("Error 804: forward compatibility was attempted on non supported HW", "compat-unsupported"),
     ("Failed to initialize NVML: Driver/library version mismatch", "driver-mismatch"),
     ("ImportError: libcudart.so.11.0: cannot open shared object file: No such file", "library-wrong-version"),
@@ -56,7 +58,8 @@ def test_the_likeliest_cause_comes_first(question, first):
 
 def test_an_insufficient_driver_is_not_taken_at_its_word():
     text = explain(*"CUDA driver version is insufficient for CUDA runtime version".split())
-    assert set(causes(text)) == {"driver-missing", "driver-not-mounted", "driver-off-path", "driver-stub", "driver-too-old"}
+    assert set(causes(text)) == {"driver-missing", "driver-not-mounted", "driver-off-path", "driver-stub",
+                                 "driver-too-old"}
     assert text.count("  tell:") == text.count("  fix:") == 5
 
 

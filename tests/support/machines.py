@@ -32,7 +32,8 @@ def real_stub():
 def real_runtime():
     """NVIDIA's libcudart.so.13. Its static form lies beside it."""
     toolkit = nvcc().resolve().parents[1]
-    archive = next(path for folder in ("lib64", "lib", "targets/*/lib") for path in toolkit.glob(f"{folder}/libcudart_static.a"))
+    archive = next(path for folder in ("lib64", "lib", "targets/*/lib")
+                   for path in toolkit.glob(f"{folder}/libcudart_static.a"))
     return archive.with_name("libcudart.so.13")
 
 

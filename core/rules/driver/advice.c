@@ -169,7 +169,8 @@ void advise_other_libcuda(Finding *finding, const DriverFacts *facts, const Libc
     const Libcuda *used = &facts->libcuda.used;
     SearchPlace place = facts->libcuda.place;
     /* Any other folder may hold libraries that the program needs. */
-    bool folder_is_its_own = strstr(used->folder, "stub") || strstr(used->folder, "compat");
+    const char *folder = text_format(arena, "%s/", used->folder);
+    bool folder_is_its_own = strstr(folder, "/stubs/") || strstr(folder, "/compat/") || strstr(folder, "/cuda-compat/");
     bool by_run_path = place.step == FOUND_BY_RPATH || place.step == FOUND_BY_RUNPATH;
     if (is_preloaded(facts)) {
         finding_fix(finding, "take %s out of LD_PRELOAD", used->path);
