@@ -7,10 +7,11 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <linux/memfd.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -137,7 +138,9 @@ int command_run(Arena *arena, int argc, char **argv) {
     }
     warn_if_unwatchable(arena, program);
 
-    const char *handover = text_format(arena, HANDOVER_FOLDER "%d", getpid(), memfd_create("cudawhy", MFD_CLOEXEC));
+    /* glibc 2.17 has no function for this call. */
+    int memory = (int)syscall(SYS_memfd_create, "cudawhy", MFD_CLOEXEC);
+    const char *handover = text_format(arena, HANDOVER_FOLDER "%d", getpid(), memory);
     setenv(HANDOVER_VARIABLE, handover, true);
     int status = supervise(program, argv + optind);
     if (status == -1) {

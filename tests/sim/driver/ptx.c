@@ -2,11 +2,12 @@
  * one. */
 #include "code.h"
 
+#include <linux/memfd.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,8 +22,9 @@ static bool ptxas_accepts(const char *ptxas, const char *text, Target target, Mo
     snprintf(architecture, sizeof architecture, "-arch=sm_%d%s", module->gpu->sm, target.suffix == 'a' ? "a" : "");
     const char *arguments[] = {ptxas, architecture, "-c", "-o", "/dev/null", "/dev/stdin", NULL};
     char *no_environment[] = {NULL};
-    int input = memfd_create("ptx", MFD_CLOEXEC);
-    int log = memfd_create("log", MFD_CLOEXEC);
+    /* The release tests build this for glibc 2.17, which has no function for the call. */
+    int input = (int)syscall(SYS_memfd_create, "ptx", MFD_CLOEXEC);
+    int log = (int)syscall(SYS_memfd_create, "log", MFD_CLOEXEC);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
