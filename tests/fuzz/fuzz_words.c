@@ -1,7 +1,8 @@
-/* What people type and what names say: versions, GPUs, variables, sonames, paths and pasted errors; and printing any
- * of it safely. */
+/* What people type and what names say: versions, GPUs, variables, sonames, paths, C++ names and pasted errors; and
+ * printing any of it safely. */
 #include "cli/explain/lookup.h"
 #include "core/base/escape.h"
+#include "core/base/mangled.h"
 #include "core/host/visible_devices.h"
 #include "core/rules/expect.h"
 #include "core/rules/frameworks.h"
@@ -124,5 +125,6 @@ void fuzz_input(Arena *arena, Bytes input) {
     read_as_visible_devices(arena, text);
     read_as_file_name(arena, text);
     read_as_question(arena, text);
+    require_string(mangled_outline(arena, text));
     print_safely(arena, text);
 }

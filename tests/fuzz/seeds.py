@@ -70,7 +70,7 @@ WORDS = ["12.4", "535.104.05", "9.1.0.70", "sm_90a", "compute_100f", "8.6", "GTX
          "libcublas.so.12", "libcudnn_ops.so.9", "libcufft.so.10 libnccl.so.2", "libtorch_cuda.so",
          "/.javacpp/cache/tensorflow-core-api-0.4.2-linux-x86_64-gpu.jar/libtensorflow_cc.so.2", "it's \x1b[2J é \u202e",
          "RuntimeError: CUDA error: no kernel image is available for execution on the device", "error 803", "bad-launch",
-         "CUDNN_STATUS_NOT_INITIALIZED (code=1001)"]
+         "CUDNN_STATUS_NOT_INITIALIZED (code=1001)", "_ZN7filters12_GLOBAL__N_15scaleIfEEvPT_", "_ZL5saxpyfPKfPf"]
 
 # The files of fuzz_machine.c, in its order.
 MACHINE = ["CUDA_VISIBLE_DEVICES=0 1\0LD_LIBRARY_PATH=/opt/lib:$ORIGIN/x\0SPARK_USER=etl\0SLURM_PROCID=1\0",
