@@ -31,6 +31,7 @@ include(cmake/NvidiaHeaders.cmake)
 add_subdirectory(core)
 add_subdirectory(shim)
 add_subdirectory(cli)
+add_subdirectory(packaging)
 
 if(CUDAWHY_TESTS)
     enable_testing()

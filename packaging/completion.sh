@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Bash completion for cudawhy. Commands, options and codes come from the program, so they are always its own.
+
+_cudawhy_commands() {
+    "${COMP_WORDS[0]}" --help 2>/dev/null | sed -nE 's/^  ([a-z]+) .*/\1/p'
+}
+
+_cudawhy_options() {
+    "${COMP_WORDS[0]}" "$1" --help 2>/dev/null | grep -oE -e '--[a-z]+' | sort -u
+    echo --help
+}
+
+_cudawhy_codes() {
+    "${COMP_WORDS[0]}" explain </dev/null 2>/dev/null | sed -nE 's/^([a-z-]+)  .*/\1/p'
+}
+
+# Where it offers nothing, bash completes file names.
+_cudawhy_words() {
+    local word=$1 previous=$2 command=${COMP_WORDS[1]}
+    if ((COMP_CWORD == 1)); then
+        _cudawhy_commands
+        echo --help --version
+        return
+    fi
+    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+    case $command,$previous,$word in
+    check,--require,*) echo full native ;;
+    run,--format,*) echo text json ;;
+    run,--level,*) echo off error warning note debug ;;
+    run,--fallback,*) echo auto off retarget ;;
+    *,*,-*) _cudawhy_options "$command" ;;
+    explain,* | run,--ignore,*) _cudawhy_codes ;;
+    run,run,[^./~]* | run,--,[^./~]*) compgen -c -- "$word" ;;
+    esac
+}
+
+_cudawhy() {
+    mapfile -t COMPREPLY < <(compgen -W "$(_cudawhy_words "$2" "$3")" -- "$2")
+}
+
+complete -o default -F _cudawhy cudawhy
