@@ -1,8 +1,11 @@
 # Linked statically so that the shim is one file that needs only glibc.
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_path(LZ4_INCLUDE_DIR lz4.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(core STATIC ${sources})
 target_include_directories(core PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(core SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${LZ4_INCLUDE_DIR})
 target_link_libraries(core PUBLIC nvidia_headers ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE} ${CMAKE_DL_LIBS})

@@ -1,10 +1,14 @@
 """Builds small fixtures while a test runs."""
 
 import functools
+import os
+import shlex
 import subprocess
 from pathlib import Path
 
 from .paths import ROOT
+
+CC = shlex.split(os.environ.get("CC", "cc"))
 
 
 def compile_c(source, output, *flags):
@@ -16,7 +20,7 @@ def compile_c(source, output, *flags):
     output.parent.mkdir(parents=True, exist_ok=True)
     text = None if isinstance(source, Path) else source
     inputs = [source] if text is None else ["-xc", "-", "-xnone"]
-    command = [str(word) for word in ("cc", "-D_GNU_SOURCE", "-g", "-o", output, *inputs, *flags)]
+    command = [str(word) for word in (*CC, "-D_GNU_SOURCE", "-g", "-o", output, *inputs, *flags)]
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     assert done.returncode == 0, f"{' '.join(command)}\n{done.stderr}"
     return output

@@ -11,6 +11,9 @@ from pathlib import Path
 
 from .paths import CLI, SHIM
 
+# A qemu-user command, when the shim and CC are for another processor.
+EMULATOR = shlex.split(os.environ.get("CUDAWHY_EMULATOR", ""))
+
 
 class Finding(dict):
     """One JSON finding. Its keys can be read as attributes: finding.code, finding.facts["file"]."""
@@ -96,7 +99,9 @@ def run(command, *, shim=True, env=None, cwd=None, stdin="", timeout=120):
         if shim:
             assert SHIM.exists(), f"{SHIM} is not built; set CUDAWHY_BUILD to the build folder"
         environment = _environment({"LD_PRELOAD": SHIM, **logging} if shim else {}, env or {})
-        result = _execute([str(word) for word in command], environment, cwd, stdin, timeout)
+        if EMULATOR and "LD_PRELOAD" in environment:
+            environment["QEMU_SET_ENV"] = f"LD_PRELOAD={environment.pop('LD_PRELOAD')}"
+        result = _execute([*EMULATOR, *map(str, command)], environment, cwd, stdin, timeout)
         result.log = log.read_text(errors="backslashreplace") if log.exists() else ""
     if environment.get("CUDAWHY_FORMAT") == "json":
         result.records = [json.loads(line) for line in result.log.split("\n") if line]
