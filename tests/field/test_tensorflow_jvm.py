@@ -60,17 +60,26 @@ def run_to_the_end(command, **env):
     return result
 
 
+def library_finding(command, code, **env):
+    """A machine without a driver also gets a finding about that."""
+    result = run_to_the_end(command, **env)
+    findings = [finding for finding in result.findings if not finding.code.startswith("driver-")]
+    assert [finding.code for finding in findings] == [code], result
+    return findings[0]
+
+
 @pytest.mark.parametrize("release", RELEASES)
 def test_libraries_absent(java, without_cuda, release):
     _, cuda, sonames = RELEASES[release]
-    finding = run_to_the_end([*without_cuda, *java(release)]).only("library-missing")
+    finding = library_finding([*without_cuda, *java(release)], "library-missing")
     assert_says(finding, cuda, *sonames.split(), "without the GPU")
 
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_libraries_of_another_version(java, without_cuda, release):
-    result = run_to_the_end([*without_cuda, *java(release)], LD_LIBRARY_PATH=fetch("cudatoolkit-11.8") / "lib")
-    assert_says(result.only("library-wrong-version"), f"needs {RELEASES[release][1]}", "has CUDA 11.8",
+    finding = library_finding([*without_cuda, *java(release)], "library-wrong-version",
+                              LD_LIBRARY_PATH=fetch("cudatoolkit-11.8") / "lib")
+    assert_says(finding, f"needs {RELEASES[release][1]}", "has CUDA 11.8",
                 "org.tensorflow:tensorflow-core-api:0.5.0")
 
 
@@ -79,7 +88,7 @@ def test_libraries_off_the_path_and_the_fix_works(java, without_cuda, release):
     toolkit, cudnn = ITS_LIBRARIES[release]
     command = [*without_cuda, *java(release)]
     places = {"CUDA_HOME": fetch(toolkit), "CUDNN_PATH": fetch(cudnn)}
-    finding = run_to_the_end(command, **places).only("library-off-path")
+    finding = library_finding(command, "library-off-path", **places)
     assert_says(finding, f"{fetch(toolkit)}/", f"{fetch(cudnn)}/lib", "java.library.path")
     export = finding.fixes[0][finding.fixes[0].index("export "):]
     fixed = run_to_the_end(["sh", "-c", f'{export}; exec "$@"', "sh", *command], **places)
