@@ -9,6 +9,7 @@
 typedef struct {
     const char *path;
     LIST_OF(uint64_t) names;
+    StringList promised; /* the layers that Docker's manifest lists; OCI's also list those of platforms not saved */
 } Tar;
 
 /* The paths of one image's layers, the lowest first. */
@@ -54,7 +55,9 @@ static void add_stack(Layers *layers, const char *archive, const json_t *list) {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *path = json_string_value(json_array_get(list, i));
         const char *digest = json_string_value(json_object_get(json_array_get(list, i), "digest"));
-        if (digest) {
+        if (path) {
+            LIST_PUSH(arena, &tar_at(layers, archive)->promised, text_copy(arena, path));
+        } else if (digest) {
             path = text_format(arena, "blobs/%s", text_join(arena, text_split(arena, digest, ":"), "/"));
         }
         if (path) {
@@ -99,6 +102,16 @@ static bool tar_has(const Tar *tar, const char *name) {
         }
     }
     return false;
+}
+
+const char *layers_missing(const Layers *layers, const char *archive) {
+    const Tar *tar = tar_at(layers, archive);
+    for (size_t i = 0; tar && i < tar->promised.count; i++) {
+        if (!tar_has(tar, tar->promised.items[i])) {
+            return tar->promised.items[i];
+        }
+    }
+    return NULL;
 }
 
 /* By replacing or deleting the file, or a folder on the way to it. */

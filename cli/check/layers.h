@@ -15,3 +15,6 @@ void layers_note(Layers *layers, const char *archive, const char *name, Source *
 /* What to call the file at `path`: "image.tar!/usr/lib/libgpu.so" for one in a layer, or NULL if a later layer replaces
  * or deletes it; any other path as it is. */
 const char *layers_resolve(Arena *arena, const Layers *layers, const char *path);
+
+/* For a tar that was read to its end: a layer that its manifest lists and it lacks, or NULL. */
+const char *layers_missing(const Layers *layers, const char *archive);

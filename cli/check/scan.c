@@ -8,9 +8,10 @@
 
 #include <fnmatch.h>
 
-/* Enough for the licence in front of a PTX file's first directive. */
+/* A head has room for the licence in front of a PTX file's first directive. */
 enum {
     HEAD_SIZE = 8 << 10,
+    PTX_HEAD_SIZE = 256 << 10,
     MOST_UNREAD = 10000,
     OLDEST_CLASS_VERSION = 45
 };
@@ -98,15 +99,37 @@ static const char *foreign_code(Arena *arena, Bytes head) {
                        elf_processor(head));
 }
 
+static bool named_as_library(const char *path) {
+    return fnmatch("*.so", path_name(path), FNM_PERIOD) == 0 ||
+           fnmatch("*.so.*[0-9]", path_name(path), FNM_PERIOD) == 0;
+}
+
 static bool name_promises_code(const char *path) {
-    static const char *const patterns[] = {"*.so",     "*.so.[0-9]", "*.so.*[0-9]", "*.cubin",
-                                           "*.fatbin", "*.jar",      "*.whl"};
+    static const char *const patterns[] = {"*.cubin", "*.fatbin", "*.jar", "*.war", "*.whl", "*.conda"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         if (fnmatch(patterns[i], path_name(path), FNM_PERIOD) == 0) {
             return true;
         }
     }
-    return false;
+    return named_as_library(path);
+}
+
+/* What it is, if it is an archive of a kind that is not read; else NULL. */
+static const char *other_archive(Bytes head) {
+    static const struct {
+        const char *magic;
+        const char *kind;
+    } kinds[] = {{"\xED\xAB\xEE\xDB", "an RPM package"},
+                 {"7z\xBC\xAF\x27\x1C", "a 7-Zip archive"},
+                 {"Rar!\x1A\x07", "a RAR archive"},
+                 {"hsqs", "a SquashFS image"},
+                 {"#!/usr/bin/env run-singularity\n", "an Apptainer image"}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (bytes_start_with(head, kinds[i].magic) && memchr(head.data, 0, head.size)) {
+            return kinds[i].kind;
+        }
+    }
+    return NULL;
 }
 
 /* A quick test, since folders and archives are full of other files. */
@@ -117,11 +140,11 @@ static bool may_be_code(Bytes head) {
 
 /* Text under a library's name is a linker script or a link. */
 static const char *why_not_code(const Item *item, ModuleFormat format, Bytes head) {
-    bool is_text = format == MODULE_TEXT || format == MODULE_EMPTY;
+    bool is_script = format == MODULE_TEXT && named_as_library(item->path);
     if (bytes_start_with(head, "!<thin>\n")) {
         return item->named ? "is a thin archive, which only names its objects; check those" : NULL;
     }
-    if (!item->named && (is_text || !name_promises_code(item->path))) {
+    if (!item->named && (is_script || !name_promises_code(item->path))) {
         return NULL;
     }
     switch (format) {
@@ -143,7 +166,17 @@ static const char *scan_fatbin_file(const FatbinSearch *search) {
 }
 
 static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
+    const char *kind = other_archive(head);
+    if (kind) {
+        return text_format(item->source->arena, "is %s, which cudawhy does not read; unpack it and check the folder",
+                           kind);
+    }
     if (!item->named && !may_be_code(head) && !name_promises_code(item->path)) {
+        return NULL;
+    }
+    /* Container runtimes leave empty files where they mounted the driver's libraries. */
+    if (!item->named && head.size == 0 && !item->source->error && named_as_library(item->path)) {
+        add_unread(scan, item, "is empty", true);
         return NULL;
     }
     Arena *scratch = item->source->arena;
@@ -161,6 +194,7 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
                            .name_kernels = scan->request->verbose};
     const char *reason = NULL;
     if (module.format == MODULE_PTX) {
+        reason = ptx_ends_inside_braces(item->source) ? "is cut short: it ends before a closing brace" : NULL;
         module.images.items[0].size = source_size(item->source);
         fatbins_add_image(&search, module.images.items[0]);
     } else if (module.format == MODULE_FATBIN) {
@@ -178,7 +212,8 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
 
 void scan_item(Scan *scan, const Item *item) {
     Source *source = item->source;
-    Bytes head = bytes_at_most(source_peek(source, 0, HEAD_SIZE), HEAD_SIZE);
+    size_t head_size = text_ends_with(item->path, ".ptx") ? PTX_HEAD_SIZE : HEAD_SIZE;
+    Bytes head = bytes_at_most(source_peek(source, 0, head_size), head_size);
     head.data = arena_copy(source->arena, head.data, head.size);
     const char *foreign = foreign_code(source->arena, head);
     if (foreign) {

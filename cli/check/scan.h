@@ -54,6 +54,9 @@ void scan_keep(Scan *scan, const Item *item, const CodeFile *file);
 /* For scan_item. Each returns NULL, or why the item could not be read. `head` is a copy of its start. */
 const char *scan_elf(const FatbinSearch *search, const Request *request, const char *path, Bytes head);
 
+/* PTX states no length, so this is all that shows it to be cut short. It reads the source to its end. */
+bool ptx_ends_inside_braces(Source *source);
+
 typedef enum {
     PACKING_NONE,
     PACKING_ZIP,

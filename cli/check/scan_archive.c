@@ -13,9 +13,14 @@ enum {
 };
 
 enum {
+    TAR_BLOCK_SIZE = 512,
+    TAR_CHECKSUM_OFFSET = 148,
+    TAR_CHECKSUM_SIZE = 8,
     TAR_MAGIC_OFFSET = 257,
     ZIP_END_RECORD_SIZE = 22,
     ZIP_DIRECTORY_SIZE_OFFSET = 12,
+    JMOD_MARK_SIZE = 4,
+    LARGEST_ZIP_PREFIX = 64 << 10,
     LARGEST_ZIP_DIRECTORY = 8 << 20
 };
 
@@ -46,28 +51,54 @@ static Bytes zip_end_record(Source *source) {
     return bytes_start_with(end, "PK\x05\x06") ? end : (Bytes){0};
 }
 
-/* Executable jars and Python zip applications start with a script. */
-static bool is_script_with_zip(Source *source, Bytes head) {
-    return bytes_start_with(head, "#!") && zip_end_record(source).size;
+/* Where the first entry of a zip starts, if something comes before it; else 0. Executable jars and Python zip
+ * applications start with a script, and Java's modules with a mark of their own. */
+static uint64_t zip_prefix_size(Source *source) {
+    Bytes start = source_peek(source, 0, strlen("#!"));
+    if (!bytes_start_with(start, "#!") && !bytes_start_with(start, "JM\x01")) {
+        return 0;
+    }
+    start = bytes_at_most(source_peek(source, 0, LARGEST_ZIP_PREFIX), LARGEST_ZIP_PREFIX);
+    Bytes zip = bytes_find(start, bytes_of_string("PK\x03\x04"));
+    size_t size = start.size - zip.size;
+    /* Binary data in a script is some other payload, which may hold a zip anywhere. */
+    return zip.size && (size <= JMOD_MARK_SIZE || !memchr(start.data, 0, size)) ? size : 0;
 }
 
 /* libarchive would hold all of a zip's directory in memory. One this large is better read from the front. */
 static bool has_huge_directory(Source *source) {
-    return bytes_u32(zip_end_record(source), ZIP_DIRECTORY_SIZE_OFFSET) > LARGEST_ZIP_DIRECTORY &&
-           bytes_start_with(source_peek(source, 0, 2), "PK");
+    return bytes_u32(zip_end_record(source), ZIP_DIRECTORY_SIZE_OFFSET) > LARGEST_ZIP_DIRECTORY;
+}
+
+/* The oldest format, which automake still writes, has no magic number. */
+static bool has_tar_checksum(Bytes head) {
+    char stated[TAR_CHECKSUM_SIZE + 1] = {0};
+    if (head.size < TAR_BLOCK_SIZE || !memchr(head.data, 0, TAR_CHECKSUM_OFFSET)) {
+        return false;
+    }
+    bytes_read(head, TAR_CHECKSUM_OFFSET, stated, TAR_CHECKSUM_SIZE);
+    long sum = 0;
+    for (size_t i = 0; i < TAR_BLOCK_SIZE; i++) {
+        sum += i - TAR_CHECKSUM_OFFSET < TAR_CHECKSUM_SIZE ? ' ' : head.data[i];
+    }
+    return strtol(stated, NULL, 8) == sum;
+}
+
+static bool is_tar(Bytes head) {
+    Bytes magic = bytes_slice(head, TAR_MAGIC_OFFSET, sizeof "ustar  ");
+    return magic.data && (!memcmp(magic.data, "ustar\00000", magic.size) ||
+                          !memcmp(magic.data, "ustar  ", magic.size) || has_tar_checksum(head));
 }
 
 Packing packing_of(Source *source, Bytes head) {
-    if (bytes_start_with(head, "PK\x03\x04") || bytes_start_with(head, "PK\x05\x06") ||
-        is_script_with_zip(source, head)) {
+    if (bytes_start_with(head, "PK\x03\x04") || bytes_start_with(head, "PK\x05\x06") || zip_prefix_size(source) ||
+        (bytes_start_with(head, "#!") && zip_end_record(source).size)) {
         return PACKING_ZIP;
     }
     if (bytes_start_with(head, "!<arch>\n")) {
         return PACKING_AR;
     }
-    Bytes tar_magic = bytes_slice(head, TAR_MAGIC_OFFSET, sizeof "ustar  ");
-    if (tar_magic.data && (!memcmp(tar_magic.data, "ustar\00000", tar_magic.size) ||
-                           !memcmp(tar_magic.data, "ustar  ", tar_magic.size))) {
+    if (is_tar(head)) {
         return PACKING_TAR;
     }
     return is_compressed(head) ? PACKING_COMPRESSED : PACKING_NONE;
@@ -135,6 +166,9 @@ static const char *open_reader(Arena *arena, Reader *reader, Packing packing) {
     archive_read_set_callback_data(reader->archive, reader);
     archive_read_set_read_callback(reader->archive, read_block);
     reader->seeks = !reader->source->archive && !(packing == PACKING_ZIP && has_huge_directory(reader->source));
+    if (!reader->seeks && packing == PACKING_ZIP) {
+        reader->position = zip_prefix_size(reader->source);
+    }
     if (reader->seeks) {
         archive_read_set_seek_callback(reader->archive, seek);
         archive_read_set_skip_callback(reader->archive, skip);
@@ -148,6 +182,7 @@ typedef struct {
     Packing packing;
     Reader *reader;
     CodeFile library;
+    const char *encrypted; /* why it is not read whole, if an entry is encrypted */
 } Unpacking;
 
 static const char *entry_name(struct archive_entry *entry) {
@@ -183,8 +218,10 @@ static bool scan_entry(Unpacking *unpacking, struct archive_entry *entry) {
         return true;
     }
     if (archive_entry_is_encrypted(entry)) {
-        scan->budget.refusal = text_format(scan->arena, "is encrypted, so it cannot be read (%s)", item.path);
-        return false;
+        if (!unpacking->encrypted) {
+            unpacking->encrypted = text_format(outer->source->arena, "is encrypted, so %s cannot be read", name);
+        }
+        return unpacking->reader->seeks;
     }
     scan_item(scan, &item);
     /* libarchive would unpack such an entry to find its end, and outside the budget. */
@@ -194,13 +231,28 @@ static bool scan_entry(Unpacking *unpacking, struct archive_entry *entry) {
     return !source.error || (unpacking->packing == PACKING_ZIP && unpacking->reader->seeks);
 }
 
+/* libarchive takes the file's end for the archive's. Layers inside images may lack the closing blocks by design. */
+static const char *why_incomplete(const Unpacking *unpacking) {
+    const Item *item = unpacking->item;
+    if (unpacking->packing != PACKING_TAR) {
+        return NULL;
+    }
+    if (item->depth == 0 &&
+        (uint64_t)archive_read_header_position(unpacking->reader->archive) >= item->source->file_size) {
+        return "is cut short: it lacks the blocks that close a tar";
+    }
+    const char *layer = layers_missing(unpacking->scan->layers, item->path);
+    return layer ? text_format(item->source->arena, "is an incomplete image: it lacks the layer %s", layer) : NULL;
+}
+
 static const char *scan_entries(Unpacking *unpacking) {
     struct archive *archive = unpacking->reader->archive;
     struct archive_entry *entry = NULL;
     while (budget_spend(&unpacking->scan->budget, COST_OF_AN_ENTRY)) {
         int status = archive_read_next_header(archive, &entry);
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
-            return status == ARCHIVE_EOF ? NULL : archive_trouble(unpacking->item->source->arena, archive);
+            return status == ARCHIVE_EOF ? why_incomplete(unpacking)
+                                         : archive_trouble(unpacking->item->source->arena, archive);
         }
         if (!scan_entry(unpacking, entry) || unpacking->packing == PACKING_COMPRESSED) {
             break;
@@ -220,10 +272,11 @@ const char *scan_archive(Scan *scan, const Item *item, Packing packing) {
     }
     Reader *reader = arena_defer(scratch, sizeof *reader, close_reader);
     reader->source = item->source;
-    Unpacking unpacking = {scan, item, packing, reader, {.kind = FILE_OBJECT}};
+    Unpacking unpacking = {scan, item, packing, reader, {.kind = FILE_OBJECT}, NULL};
     size_t unread = scan->harvest->unread.count;
     const char *reason = open_reader(scratch, reader, packing);
     reason = reason ? reason : scan_entries(&unpacking);
+    reason = reason ? reason : unpacking.encrypted;
     if (!reason && !scan->budget.refusal && !any_harmful_since(scan->harvest->unread, unread)) {
         scan_keep(scan, item, &unpacking.library);
     }

@@ -117,9 +117,16 @@ static void read_needs(const HostFile *host) {
     }
 }
 
+/* A download that was given its full size, and then broken off, ends in zeros. */
+static bool has_lost_its_sections(const ElfFile *elf) {
+    size_t names = elf->header.e_shstrndx;
+    return names != SHN_UNDEF && names < elf->section_count && elf_section(elf, names).header.sh_type != SHT_STRTAB;
+}
+
 static const char *read_host_file(const HostFile *host, const Request *request) {
     CodeFile *file = host->search->file;
-    const char *reason = read_fatbin_sections(host);
+    const char *reason = has_lost_its_sections(&host->elf) ? "is damaged: its section table is blank or overwritten"
+                                                           : read_fatbin_sections(host);
     if (reason) {
         return reason;
     }

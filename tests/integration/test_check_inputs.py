@@ -40,11 +40,24 @@ def for_aarch64(elf):
     return elf[:18] + struct.pack("<H", 183) + elf[20:]
 
 
+def launchable(library):
+    """As long a script as Spring Boot's."""
+    return b"#!/bin/bash\n" + b"# a line\n" * 1100 + zipped({"lib": library})
+
+
+def oldest_tar(library):
+    Path("lib").write_bytes(library)
+    return piped(["tar", "--format=v7", "--remove-files", "-c", "lib"], b"")
+
+
 PACKINGS = {
     "bare": (lambda lib: lib, ""),
     "jar": (lambda lib: zipped({"a/": b"", "A.class": b"\xca\xfe\xba\xbe", "a/lib": lib}), "!/a/lib"),
     "nested jar": (lambda lib: zipped({"in.jar": zipped({"lib": lib})}, zipfile.ZIP_STORED), "!/in.jar!/lib"),
     "executable jar": (lambda lib: b"#!/bin/sh\nexit\n" + zipped({"lib": lib}), "!/lib"),
+    "executable jar in a tar": (lambda lib: tarred({"app": launchable(lib)}), "!/app!/lib"),
+    "jmod": (lambda lib: b"JM\1\0" + zipped({"lib": lib}), "!/lib"),
+    "v7 tar": (oldest_tar, "!/lib"),
     "tar": (lambda lib: tarred({"./usr/lib": lib}), "!/usr/lib"),
     "tar.gz": (lambda lib: tarred({"lib": lib}, "gz"), "!/lib"),
     "tar.bz2": (lambda lib: tarred({"lib": lib}, "bz2"), "!/lib"),
@@ -198,6 +211,15 @@ BAD_INPUTS = {
     "is encrypted": encrypted,
     "nested more than 16 deep": lambda lib: nested(lib, 17),
     "unpacks to more than the limit": gigabytes_of_zeros,
+    "blocks that close a tar": lambda lib: tarred({"notes": bytes(512), "lib": lib})[:1024],
+    "lacks the layer a/layer.tar": lambda lib: tarred({"manifest.json": b'[{"Layers": ["a/layer.tar"]}]'}),
+    "section table is blank": lambda lib: lib[:4096].ljust(len(lib), b"\0"),
+    "lib is damaged": lambda lib: zipped({"lib": lib[:4096].ljust(len(lib), b"\0")}),
+    "before a closing brace": lambda lib: ptx("sm_80")[:-4] + b"// }",
+    "app!/lib is damaged or cut short": lambda lib: tarred({"app": launchable(lib)[:100_000]}),
+    "k.whl is text": lambda lib: tarred({"k.whl": b"<html>404</html>"}),
+    "k.conda is empty": lambda lib: tarred({"k.conda": b""}),
+    "k is an RPM package": lambda lib: tarred({"k": bytes.fromhex("edabeedb0300")}),
     "more than 200000 fatbins": lambda lib: fatbin("sm_80") * 200_001,
 }
 
@@ -210,6 +232,23 @@ def test_bad_input_is_named_and_the_rest_is_still_checked(says, library):
     assert (result.returncode, cells(result)) == (2, {"good": "native"}), result
     assert result.stderr.startswith("cudawhy: bad") and says in result.stderr and result.stderr.count("\n") == 1, result
     assert "no-gpu-code" not in result.stdout
+
+
+def test_an_encrypted_zip_does_not_hide_the_rest_of_its_archive(library):
+    result = check_bytes(tarred({"secret.zip": encrypted(library), "lib": library}))
+    assert (result.returncode, cells(result)) == (2, {"input!/lib": "native fails"}), result
+    assert result.stderr == "cudawhy: input!/secret.zip is encrypted, so lib cannot be read\n"
+
+
+def test_an_empty_library_is_passed_over_aloud_and_a_linker_script_in_silence():
+    result = check_bytes(tarred({"libcuda.so.1": b"", "libc.so": b"GROUP ( libc.so.6 )"}))
+    passed_over = [record["path"] for record in result.records if record["kind"] == "passed-over"]
+    assert (result.returncode, passed_over) == (0, ["input!/libcuda.so.1"]), result
+
+
+def test_ptx_is_whole_in_spite_of_a_long_licence_and_braces_in_comments():
+    text = b"// licence\n" * 2000 + ptx("sm_80") + b'// {\n/* { **/\n.file 1 "{.cu"\n'
+    assert cells(check_bytes(tarred({"k.ptx": text}))) == {"input!/k.ptx": "jit fails"}
 
 
 def test_nesting_up_to_the_limit_is_read(library):
