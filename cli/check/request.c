@@ -12,6 +12,8 @@
 /* Driver versions have been above this, and CUDA versions below it, for as long as both have existed. */
 enum {
     LEAST_DRIVER_VERSION = 100,
+    UNLIKELY_DRIVER_VERSION = 1000,
+    UNLIKELY_CUDA_VERSION = 20,
     UNLIKELY_SM = 200,
     NAMES_OFFERED = 4
 };
@@ -39,8 +41,16 @@ Platform platform_for(Gpu gpu, Version driver) {
     return (Platform){.gpu = gpu, .driver = driver};
 }
 
+/* Also as builds list their targets: "8.6+PTX" for PyTorch, "86-real" for CMake. 0 if it is none. */
+static int capability_named(Arena *arena, const char *name) {
+    StringList parts = text_split(arena, text_lower(arena, name), " -+\"'");
+    const char *last = parts.count ? parts.items[parts.count - 1] : "";
+    parts.count -= strcmp(last, "ptx") == 0 || strcmp(last, "real") == 0 || strcmp(last, "virtual") == 0;
+    return arch_parse(text_join(arena, parts, "")).sm;
+}
+
 static Gpu gpu_named(Arena *arena, const char *name) {
-    int sm = arch_parse(text_join(arena, text_split(arena, text_lower(arena, name), " -"), "")).sm;
+    int sm = capability_named(arena, name);
     Gpu product = product_named(arena, name);
     /* A number beyond the table may be a GPU newer than it; one inside the table's range is a mistake. */
     bool is_capability = capability_of(sm) || (sm > capabilities[capability_count - 1].sm && sm < UNLIKELY_SM);
@@ -49,7 +59,7 @@ static Gpu gpu_named(Arena *arena, const char *name) {
 
 static bool refuse_gpu(Arena *arena, const char *name) {
     StringList near = {0};
-    int sm = arch_parse(text_lower(arena, name)).sm;
+    int sm = capability_named(arena, name);
     for (size_t i = 0; i < capability_count; i++) {
         if (capabilities[i].sm / 10 == sm / 10) {
             LIST_PUSH(arena, &near, arch_text(arena, "sm", (Arch){.sm = capabilities[i].sm}));
@@ -84,8 +94,12 @@ static StringList names_in(Arena *arena, const char *item) {
     return words;
 }
 
+static bool is_unquoted_name(Arena *arena, const char *value, const char *next_word) {
+    return !gpu_named(arena, value).sm && product_named(arena, text_format(arena, "%s %s", value, next_word)).sm;
+}
+
 static bool add_gpus(Arena *arena, GpuList *gpus, const char *list) {
-    StringList items = text_split(arena, list, ",;\n");
+    StringList items = text_split(arena, list, ",;\r\n");
     FOR_EACH (item, items) {
         StringList names = names_in(arena, *item);
         FOR_EACH (name, names) {
@@ -105,9 +119,12 @@ static bool read_driver(Arena *arena, const char *typed, Version *cuda) {
     Version version = version_parse(text + strspn(text, " -rv"));
     const Toolkit *newest = toolkit_newest();
     const Toolkit *toolkit = NULL;
-    if (version.major >= LEAST_DRIVER_VERSION) {
+    if (version_known(*cuda)) {
+        return !complain("--driver is given twice; give only the oldest driver that has to work");
+    }
+    if (version.major >= LEAST_DRIVER_VERSION && version.major < UNLIKELY_DRIVER_VERSION) {
         toolkit = version.major > toolkit_driver_branch(newest) ? newest : toolkit_of_driver(version);
-    } else if (version_compare(version, newest->cuda) > 0) {
+    } else if (version_compare(version, newest->cuda) > 0 && version.major < UNLIKELY_CUDA_VERSION) {
         *cuda = VERSION2(version.major, version.minor);
         return true;
     } else {
@@ -201,9 +218,12 @@ static bool read_option(Arena *arena, Request *request, GpuList *gpus, int optio
     case 'j':
         request->json = true;
         return true;
+    case ':':
+        return !complain("'%s' needs a value; see 'cudawhy check --help'", word);
     default:
-        return !complain("'%s' %s; see 'cudawhy check --help'", word,
-                         option == ':' ? "needs a value" : "is not an option");
+        /* Inside a run of letters, getopt has not yet moved past the word. */
+        return !complain("'%s' is not an option; see 'cudawhy check --help'",
+                         optopt && !text_starts_with(word, "--") ? text_format(arena, "-%c", optopt) : word);
     }
 }
 
@@ -225,12 +245,18 @@ bool request_parse(Arena *arena, int argc, char **argv, Request *request, int *s
             *status = EXIT_NOTHING_FOUND;
             return false;
         }
+        if (option == 'g' && optind < argc && is_unquoted_name(arena, optarg, argv[optind])) {
+            return !complain("put a name with spaces in quotes: --gpu '%s %s'", optarg, argv[optind]);
+        }
         if (!read_option(arena, request, &gpus, option, argv[optind - 1])) {
             return false;
         }
     }
     for (int i = optind; i < argc; i++) {
         LIST_PUSH(arena, &request->paths, argv[i]);
+    }
+    if (strings_contain(request->paths, "")) {
+        return !complain("one of the paths is an empty string");
     }
     if (request->paths.count == 0) {
         return !complain("check needs a file or folder; see 'cudawhy check --help'");

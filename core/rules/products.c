@@ -1,6 +1,7 @@
 #include "core/rules/products.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 static const struct {
     int sm;
@@ -8,7 +9,8 @@ static const struct {
 } products[] = {
     {30, "Tesla K10, GRID K520, Quadro K4000, Quadro K4200, Quadro K5000, GTX 650, GTX 660, GTX 670, GTX 680, "
          "GTX 690, GTX 760, GTX 770"},
-    {35, "Tesla K20, Tesla K20m, Tesla K20X, Tesla K40, Tesla K40c, Tesla K40m, Quadro K5200, Quadro K6000, GTX 780, "
+    {35, "Tesla K20, Tesla K20c, Tesla K20m, Tesla K20X, Tesla K40, Tesla K40c, Tesla K40m, Quadro K5200, Quadro "
+         "K6000, GTX 780, "
          "GTX TITAN, GTX TITAN Black, GTX TITAN Z"},
     {37, "Tesla K80"},
     {50, "Tesla M10, Quadro K620, Quadro K1200, Quadro K2200, GTX 750, GTX 950M, GTX 960M, GeForce 940MX"},
@@ -22,10 +24,12 @@ static const struct {
     {62, "Jetson TX2"},
     {70, "Tesla V100, Tesla V100S, Quadro GV100, TITAN V"},
     {72, "Jetson Xavier, Jetson AGX Xavier, Jetson Xavier NX"},
-    {75, "Tesla T4, T4G, T400, T600, T1000, T1200, T2000, GTX 1630, GTX 1650, GTX 1660, RTX 2060, RTX 2070, RTX 2080, "
+    {75, "Tesla T4, T4G, T400, T600, T1000, T1200, T2000, Quadro T1000, Quadro T2000, GTX 1630, GTX 1650, GTX 1660, "
+         "RTX 2060, RTX 2070, RTX 2080, "
          "TITAN RTX, Quadro RTX 3000, Quadro RTX 4000, Quadro RTX 5000, Quadro RTX 6000, Quadro RTX 8000"},
     {80, "A100, A800, A30"},
-    {86, "A2, A10, A10G, A16, A40, RTX 2050, RTX 3050, RTX 3060, RTX 3070, RTX 3080, RTX 3090, RTX A1000, RTX A2000, "
+    {86, "A2, A10, A10G, A16, A40, RTX 2050, RTX 3050, RTX 3060, RTX 3070, RTX 3080, RTX 3090, RTX A400, RTX A500, RTX "
+         "A1000, RTX A2000, "
          "RTX A3000, RTX A4000, RTX A4500, RTX A5000, RTX A5500, RTX A6000"},
     {87, "Jetson Orin, Jetson AGX Orin, Jetson Orin NX, Jetson Orin Nano"},
     {89, "L4, L20, L40, L40S, RTX 4050, RTX 4060, RTX 4070, RTX 4080, RTX 4090, RTX 2000 Ada, RTX 4000 Ada, "
@@ -43,20 +47,30 @@ static const struct {
 static bool is_decoration(const char *word) {
     static const char words[] = " nvidia geforce tesla jetson ti super laptop gpu mobile with max q design generation "
                                 "blackwell server workstation edition pcie nvl sff sxm sxm2 sxm3 sxm4 sxm5 hbm2 hbm2e "
-                                "hbm3 hbm3e ";
-    size_t digits = strspn(word, "0123456789");
+                                "hbm3 hbm3e 3e d ls mig ";
+    /* Sizes of memory, MIG profiles such as 1g.5gb, and virtual GPUs' profiles such as 24Q. */
+    static const char *const sizes[] = {"+([0-9])g?(b)", "[1-7]g.+([0-9])gb", "[1-9]?([0-9])[abcq]"};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        if (fnmatch(sizes[i], word, FNM_EXTMATCH) == 0) {
+            return true;
+        }
+    }
     const char *found = strstr(words, word);
     while (found && (found[-1] != ' ' || found[strlen(word)] != ' ')) {
         found = strstr(found + 1, word);
     }
-    return found || (digits && strcmp(word + digits, "gb") == 0);
+    return found;
 }
 
 /* "NVIDIA GeForce GTX 1080Ti" gives "gtx1080". */
 static const char *key_of(Arena *arena, const char *name) {
     Text key = {.arena = arena};
-    StringList words = text_split(arena, text_lower(arena, name), " -_()\t");
+    StringList words = text_split(arena, text_lower(arena, name), " -_()\t\"'\u00A0\u00AE\u2122");
     FOR_EACH (word, words) {
+        if (word + 1 < words.items + words.count && strcmp(word[1], "gb") == 0 && isdigit((unsigned char)**word)) {
+            word++;
+            continue;
+        }
         size_t length = is_decoration(*word) ? 0 : strlen(*word);
         bool joined_ti = length > 2 && text_ends_with(*word, "ti") && isdigit((unsigned char)(*word)[length - 3]);
         text_add(&key, "%.*s", (int)(joined_ti ? length - 2 : length), *word);
@@ -107,6 +121,11 @@ StringList products_near(Arena *arena, const char *typed, size_t most) {
     }
     const char *wanted = key_of(arena, typed);
     StringList near_keys = *wanted ? text_nearest(arena, wanted, keys, most) : (StringList){0};
+    FOR_EACH (key, keys) {
+        if (near_keys.count < most && strstr(wanted, *key)) {
+            strings_add_once(arena, &near_keys, *key);
+        }
+    }
     StringList names = {0};
     FOR_EACH (key, near_keys) {
         LIST_PUSH(arena, &names, product_named(arena, *key).name);

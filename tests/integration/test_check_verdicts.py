@@ -30,7 +30,10 @@ def write(name, contents):
     ("NVIDIA H100 80GB HBM3", 90), ("NVIDIA A100-SXM4-40GB", 80), ("Tesla V100-PCIE-16GB", 70), ("4090", 89),
     ("rtx_3090", 86), ("RTX 4070 Ti SUPER", 89), ("Quadro RTX 6000", 75), ("RTX A6000", 86), ("A6000", 86),
     ("NVIDIA RTX 6000 Ada Generation", 89), ("RTX PRO 6000 Blackwell Server Edition", 120), ("orin", 87),
-    ("Jetson Nano", 53), ("Jetson Orin Nano", 87), ("A10", 86), ("A100", 80), ("13.0", 130)])
+    ("Jetson Nano", 53), ("Jetson Orin Nano", 87), ("A10", 86), ("A100", 80), ("13.0", 130),
+    ("Quadro T1000", 75), ("NVIDIA GeForce RTX 4090 D", 89), ("H100 80 GB", 90), ("GH200 144G HBM3e", 90),
+    ("NVIDIA H20-3e", 90), ("NVIDIA A10-24Q", 86), ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", 80), ('"T4"', 75),
+    ("GeForce RTX\u2122\u00a04090", 89), ("8.6+PTX", 86), ("75-real", 75), ("T4\rT4", 75)])
 def test_gpus_are_read_as_people_write_them(typed, sm):
     result = check("--gpu", typed, write("k.fatbin", fatbin("compute_30")))
     assert [verdict["sm"] for verdict in result.files["k.fatbin"]["verdicts"]] == [sm], result
@@ -47,7 +50,9 @@ def test_gpus_can_be_repeated_and_listed():
     (["--gpu", "RTX 6000"], "Quadro RTX 6000"), (["--gpu", "titan x"], "TITAN X Pascal"), (["--gpu", " ,"], "empty"),
     (["--gpu", "sm_750"], "not a GPU"), (["--driver", "latest"], "535.104"), (["--driver", "11.9"], "535.104"),
     (["--require", "all"], "full or native"), (["--require", "full"], "needs --gpu"), (["--gpus"], "not an option"),
-    (["--gpu"], "needs a value")])
+    (["--gpu", "rtx2080super"], "RTX 2080"), (["--gpu", "gtx", "1070"], "--gpu 'gtx 1070'"), (["-xy"], "'-x' is not"),
+    (["--driver", "53"], "535.104"), (["--driver", "12020"], "535.104"), (["--driver=470", "--driver=535"], "twice"),
+    ([""], "empty string"), (["--gpu"], "needs a value")])
 def test_a_bad_option_is_refused_with_a_hint(arguments, says):
     result = cudawhy("check", write("k.fatbin", fatbin("sm_70")), *arguments, env=NO_GPU)
     assert (result.returncode, result.stdout) == (2, "") and says in result.stderr, result
