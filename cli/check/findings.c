@@ -42,9 +42,9 @@ static void soften(Finding *finding, const Group *culprit, bool is_nvidias) {
     } else if (culprit->module.stripped) {
         finding->severity = SEVERITY_WARNING;
         finding_fact(finding, "effect",
-                     "with a runtime before CUDA %s the program fails at once; with a later one, only if it launches "
-                     "a kernel of that part",
-                     version_text(finding->arena, FIRST_TOLERANT_RUNTIME));
+                     "the program fails at once with a runtime before CUDA %s, or with that one and eager loading; "
+                     "otherwise only if it launches a kernel of that part",
+                     version_text(finding->arena, FIRST_LAZY_RUNTIME));
     } else {
         finding_fact(finding, "effect", "none, unless the program launches a kernel of that part");
     }

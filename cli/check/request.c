@@ -8,6 +8,7 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Driver versions have been above this, and CUDA versions below it, for as long as both have existed. */
 enum {
@@ -186,6 +187,7 @@ static void add_own_platforms(Arena *arena, Request *request) {
     FOR_EACH (gpu, gpus) {
         Platform platform = platform_for(*gpu, version_known(request->driver) ? request->driver : trial.cuda);
         platform_read_jit_settings(arena, &platform);
+        platform.loading = getenv("CUDA_MODULE_LOADING");
         LIST_PUSH(arena, &request->platforms, platform);
     }
     if (!gpus.count && trial.outcome != TRIAL_NOT_LOADED) {

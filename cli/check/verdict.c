@@ -83,6 +83,21 @@ static ModuleFormat format_of(const CodeFile *file, const TargetSet *set) {
     return set->images.items[0].kind == IMAGE_PTX ? MODULE_PTX : MODULE_CUBIN;
 }
 
+static bool loads_lazily(Version runtime, const Platform *platform) {
+    const char *asked = platform->loading ? platform->loading : "";
+    bool by_default = !version_known(platform->driver) || version_compare(platform->driver, FIRST_LAZY_DRIVER) >= 0;
+    return version_compare(runtime, FIRST_LAZY_RUNTIME) >= 0 && strcmp(asked, "EAGER") != 0 &&
+           (by_default || strcmp(asked, "LAZY") == 0);
+}
+
+/* Old runtimes load every fatbin when they make a context, and give up at some that they cannot load. */
+static bool stops_the_context(const CodeFile *file, const Group *group, const Platform *platform) {
+    bool is_fatal = group->module.stripped ? group->fit.kind == FIT_NONE : group->fit.kind == FIT_PTX_TOO_NEW;
+    return is_fatal && file->kind != FILE_MODULE && group->role != ROLE_DATA &&
+           version_compare(file_runtime(file), FIRST_TOLERANT_RUNTIME) < 0 &&
+           !loads_lazily(file_runtime(file), platform);
+}
+
 static void add_groups(Arena *arena, Verdict *verdict, const CodeFile *file, const Platform *platform, Role role) {
     FOR_EACH (set, file->target_sets) {
         if (!(*set)->fatbins[role]) {
@@ -92,11 +107,13 @@ static void add_groups(Arena *arena, Verdict *verdict, const CodeFile *file, con
                        role,
                        (*set)->fatbins[role],
                        {.format = format_of(file, *set), .images = (*set)->images},
-                       fit_of((*set)->images, platform)};
+                       fit_of((*set)->images, platform),
+                       false};
         group.module.stripped = role == ROLE_LINKED && file->lost_fatbins;
         if (role == ROLE_LINKED && !group.module.stripped) {
             fit_by_relinking(arena, file, platform, &group);
         }
+        group.stops_the_context = stops_the_context(file, &group, platform);
         LIST_PUSH(arena, &verdict->groups, group);
         verdict->fatbins += group.fatbins;
         verdict->native += group.fit.kind == FIT_NATIVE ? group.fatbins : 0;
@@ -120,13 +137,6 @@ static bool is_settled(const Verdict *registered) {
     return registered->native > 0;
 }
 
-/* Old runtimes load every fatbin when they make a context, and give up at some that they cannot load. */
-static bool stops_the_context(const CodeFile *file, const Group *group) {
-    bool is_fatal = group->module.stripped ? group->fit.kind == FIT_NONE : group->fit.kind == FIT_PTX_TOO_NEW;
-    return is_fatal && file->kind != FILE_MODULE && group->role != ROLE_DATA &&
-           version_compare(file_runtime(file), FIRST_TOLERANT_RUNTIME) < 0;
-}
-
 /* How well a group explains the verdict, least first. */
 typedef enum {
     BLAME_NONE,
@@ -138,11 +148,11 @@ typedef enum {
     BLAME_STRIPPED_AND_FATAL
 } Blame;
 
-static Blame blame(const CodeFile *file, const Group *group, bool something_runs) {
+static Blame blame(const Group *group, bool something_runs) {
     if (fit_runs(group->fit)) {
         return group->fit.kind == FIT_JIT ? BLAME_JIT : BLAME_NONE;
     }
-    if (stops_the_context(file, group)) {
+    if (group->stops_the_context) {
         return group->module.stripped ? BLAME_STRIPPED_AND_FATAL : BLAME_FATAL;
     }
     if (!something_runs && fit_has_fallback(group->fit)) {
@@ -151,16 +161,16 @@ static Blame blame(const CodeFile *file, const Group *group, bool something_runs
     return group->module.stripped ? BLAME_STRIPPED : BLAME_UNCOVERED;
 }
 
-static void find_culprit(const CodeFile *file, Verdict *verdict) {
+static void find_culprit(Verdict *verdict) {
     Blame most = BLAME_NONE;
     FOR_EACH (group, verdict->groups) {
-        Blame own = blame(file, group, verdict->native + verdict->jit > 0);
+        Blame own = blame(group, verdict->native + verdict->jit > 0);
         if (own > most || (own && own == most && group->fatbins > verdict->culprit->fatbins)) {
             most = own;
             verdict->culprit = group;
         }
     }
-    verdict->stops_the_context = verdict->culprit && stops_the_context(file, verdict->culprit);
+    verdict->stops_the_context = verdict->culprit && verdict->culprit->stops_the_context;
 }
 
 static Cell cell_of(const Verdict *verdict) {
@@ -179,7 +189,7 @@ Verdict verdict_of(Arena *arena, const CodeFile *file, const Platform *platform,
     if (thorough || !is_settled(&verdict)) {
         add_groups(arena, &verdict, file, platform, ROLE_DATA);
     }
-    find_culprit(file, &verdict);
+    find_culprit(&verdict);
     verdict.cell = cell_of(&verdict);
     verdict.driver_too_old = verdict.cell != CELL_FAILS && driver_is_too_old(file, platform->driver);
     verdict.cell = verdict.driver_too_old ? CELL_FAILS : verdict.cell;

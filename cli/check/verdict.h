@@ -21,6 +21,7 @@ typedef struct {
     size_t fatbins;
     Module module; /* what the driver would choose from */
     Fit fit;
+    bool stops_the_context;
 } Group;
 
 typedef struct {

@@ -10,6 +10,7 @@ typedef struct {
     Version driver;           /* its CUDA level, such as 13.0; if unknown, it reads everything */
     const char *jit_disabled; /* the setting that forbids PTX, such as "CUDA_DISABLE_PTX_JIT=1", or NULL */
     const char *jit_forced;   /* the setting that forbids machine code, or NULL */
+    const char *loading;      /* the value of CUDA_MODULE_LOADING, or NULL */
 } Platform;
 
 /* Best first. */

@@ -13,8 +13,12 @@ typedef struct {
 /* The first driver level whose fatbin reader knows zstd. */
 #define FIRST_CUDA_WITH_ZSTD VERSION2(12, 4)
 
-/* The oldest runtime known to make a context in spite of a fatbin that it cannot load; 11.6 does not. */
-#define FIRST_TOLERANT_RUNTIME VERSION2(11, 8)
+/* The oldest runtime that makes a context in spite of a fatbin that it cannot load. */
+#define FIRST_TOLERANT_RUNTIME VERSION2(12, 0)
+
+/* With both of these, a fatbin is by default not loaded before it is used. */
+#define FIRST_LAZY_RUNTIME VERSION2(11, 8)
+#define FIRST_LAZY_DRIVER VERSION2(12, 2)
 
 const Toolkit *toolkit_of(Version cuda);
 

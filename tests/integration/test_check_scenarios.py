@@ -33,3 +33,11 @@ def test_the_verdict_is_the_same_on_disk_and_in_a_jar(file, verdicts, tmp_path):
     jar = tmp_path / "app.jar"
     jar.write_bytes(zipped({"file": path.read_bytes()}))
     assert list(cells(check("--gpu", "90,70", path, jar)).values()) == [verdicts] * 2
+
+
+@pytest.mark.parametrize("driver, loading, verdict", [
+    ("12.2", "", "partial"), ("12.2", "EAGER", "fails"), ("12.1", "", "fails"), ("12.1", "LAZY", "partial")])
+def test_a_stripped_fatbin_stops_runtime_11_8_when_it_loads_eagerly(driver, loading, verdict, tmp_path):
+    path = Stage(SIMULATOR, {}, tmp_path).resolve(beside_saxpy("11.8"))
+    result = check("--driver", driver, path, env={**simulated(ptxas=None), "CUDA_MODULE_LOADING": loading})
+    assert list(cells(result).values()) == [verdict], result
