@@ -34,7 +34,10 @@ static const struct {
     {"libnvperf_*", FRAMEWORK_NVIDIA},
     {"libnvrtc[._-]*", FRAMEWORK_NVIDIA},
     {"libnvshmem[._]*", FRAMEWORK_NVIDIA},
-    {"libtorch_*", FRAMEWORK_PYTORCH},
+    {"libtorch_cuda.so", FRAMEWORK_PYTORCH},
+    {"libtorch_cuda_c[pu]*.so", FRAMEWORK_PYTORCH},
+    {"libtorch_cuda_linalg.so", FRAMEWORK_PYTORCH},
+    {"*/torch/lib/libtorch_*", FRAMEWORK_PYTORCH},
     {"libtorch.so", FRAMEWORK_PYTORCH},
     {"libc10_cuda.so", FRAMEWORK_PYTORCH},
     {"*/org/tensorflow/*", FRAMEWORK_TENSORFLOW_JAVA},
@@ -105,6 +108,10 @@ Framework framework_of(const char *path, StringList needed) {
 bool file_is_nvidias(const char *path) {
     Framework framework = framework_of(path, (StringList){0});
     return framework == FRAMEWORK_NVIDIA || framework == FRAMEWORK_NCCL;
+}
+
+bool file_is_runtime(const char *path) {
+    return text_starts_with(path_name(path), "libcudart");
 }
 
 static const char *spelled(Arena *arena, Arch arch, Spelling spelling) {

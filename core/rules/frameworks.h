@@ -27,6 +27,9 @@ Framework framework_of(const char *path, StringList needed);
 /* NVIDIA's libraries hold many single-GPU fatbins, and fail calls on purpose to choose among them. */
 bool file_is_nvidias(const char *path);
 
+/* The shared CUDA runtime, which does only what the program asks. */
+bool file_is_runtime(const char *path);
+
 /* Ways to say "build machine code for these targets", as pasted into a command. None for FRAMEWORK_NVIDIA. */
 StringList framework_build_settings(Arena *arena, Framework framework, ArchList targets);
 

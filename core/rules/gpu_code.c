@@ -108,7 +108,7 @@ static void offer_retarget(Finding *finding, const GpuCodeFacts *facts) {
 
 static void offer_fallback(Finding *finding, const GpuCodeFacts *facts, const char *what_it_does) {
     if (facts->fallback_failed) {
-        finding_fact(finding, "fallback", "tried, but the driver's compiler refused the PTX");
+        finding_fact(finding, "fallback", "tried, but the driver refused the changed copy too");
         add_jit_log(finding, facts);
     } else if (facts->without_shim) {
         finding_fix(finding, "until then, start the program with 'cudawhy run', which %s", what_it_does);
@@ -162,11 +162,18 @@ static Finding *compression_too_new(Arena *arena, const GpuCodeFacts *facts, con
     gpu_code_describe(finding, facts);
     finding_fact(finding, "driver", "CUDA %s; the code is compressed with zstd, which needs CUDA %s",
                  version_text(arena, facts->platform.driver), version_text(arena, FIRST_CUDA_WITH_ZSTD));
+    Version toolkit = image->kind == IMAGE_CUBIN ? module_toolkit(arena, facts->module) : (Version){0};
     if (image->kind == IMAGE_PTX && !platform_reads_ptx(&facts->platform, image->version)) {
         finding_fact(finding, "ptx", "version %s, which is too new for this driver as well",
                      version_text(arena, image->version));
         fix_by_newer_driver(finding, toolkit_reading_ptx(image->version), facts->platform.gpu);
         fix_by_building_for_gpu(finding, facts);
+    } else if (toolkit.major > facts->platform.driver.major) {
+        finding_fact(finding, "toolkit", "CUDA %s, whose machine code is too new for this driver as well",
+                     version_text(arena, toolkit));
+        fix_by_newer_driver(finding, toolkit_of(VERSION2(toolkit.major, 0)), facts->platform.gpu);
+        fix_by_building_for_gpu(finding, facts);
+        return finding;
     } else {
         fix_by_newer_driver(finding, toolkit_of(FIRST_CUDA_WITH_ZSTD), facts->platform.gpu);
         finding_fix(finding, "rebuild it with nvcc --compress-mode=speed");

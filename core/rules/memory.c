@@ -3,6 +3,7 @@
 #include "core/rules/frameworks.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 /* What a context, its code and its stacks can take without any allocation that we see. */
 #define UNSEEN_ALLOWANCE (UINT64_C(2) << 30)
@@ -80,7 +81,7 @@ static Finding *gpu_is_full(Arena *arena, const MemoryFacts *facts) {
         arena, facts, "full",
         text_format(arena, "%s has no room for %s", facts->gpu.sm ? gpu_text(arena, facts->gpu) : "the GPU", wanted));
     uint64_t used = facts->total - facts->free;
-    uint64_t ours_at_most = facts->ever_allocated + UNSEEN_ALLOWANCE;
+    uint64_t ours_at_most = facts->ever_allocated + MIN(UNSEEN_ALLOWANCE, facts->total / 5);
     bool others_hold_it = facts->total ? used / 2 > ours_at_most : !facts->ever_allocated;
     if (others_hold_it) {
         finding_fact(finding, "holder", "likely another process: this one has allocated %s",
@@ -90,7 +91,9 @@ static Finding *gpu_is_full(Arena *arena, const MemoryFacts *facts) {
     if (facts->other_users.count) {
         finding_fact(finding, "others", "also using CUDA: %s", text_series(arena, facts->other_users, "and"));
     }
-    if (others_hold_it || facts->other_users.count) {
+    /* The sizes of frees are not known, so after one nothing shows that this process is the holder. */
+    bool surely_ours = !facts->has_freed && facts->ever_allocated >= used / 2;
+    if (!surely_ours || facts->other_users.count) {
         finding_fix(finding,
                     "see who holds the memory: nvidia-smi --query-compute-apps=pid,name,used_memory --format=csv");
     }
@@ -99,8 +102,9 @@ static Finding *gpu_is_full(Arena *arena, const MemoryFacts *facts) {
         return finding;
     }
     fix_pools(finding, facts);
-    finding_fix(finding, facts->handle_of ? "create the handle before the large allocations, or leave some memory free"
-                                          : "free what the program no longer needs, or work in smaller pieces");
+    finding_fix(finding, "%s%s", surely_ours ? "" : "if this process holds it, ",
+                facts->handle_of ? "create the handle before the large allocations, or leave some memory free"
+                                 : "free what the program no longer needs, or work in smaller pieces");
     return finding;
 }
 

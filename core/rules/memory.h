@@ -10,9 +10,10 @@ typedef struct {
     uint64_t free;
     uint64_t total;          /* 0 if the driver cannot say */
     uint64_t ever_allocated; /* by this process, so the most that its allocations can hold */
-    bool pinned_host;        /* the memory asked for is the host's */
-    const char *handle_of;   /* "cuDNN" or "cuBLAS" if the memory was for that library's handle */
-    StringList other_users;  /* processes seen to use CUDA, as "python (pid 41)" */
+    bool has_freed;
+    bool pinned_host;       /* the memory asked for is the host's */
+    const char *handle_of;  /* "cuDNN" or "cuBLAS" if the memory was for that library's handle */
+    StringList other_users; /* processes seen to use CUDA, as "python (pid 41)" */
     StringList loaded_files;
     uint64_t address_limit;    /* RLIMIT_AS; 0 if there is none */
     bool shadow_gap_protected; /* AddressSanitizer keeps the addresses that CUDA wants */

@@ -30,8 +30,17 @@ static bool toolkit_targets(Version toolkit, const Capability *capability) {
     return version_compare(toolkit, capability->first_toolkit) >= 0 && !toolkit_is_too_new(toolkit, capability);
 }
 
-static const char *toolkits_text(Arena *arena, const Capability *capability) {
+/* Machine code loads only on a driver of its own major release or a later one. */
+static bool driver_limits_toolkit(Version driver, Version toolkit, const Capability *capability) {
+    return version_known(driver) && driver.major < toolkit.major && capability->first_toolkit.major <= driver.major;
+}
+
+static const char *toolkits_text(Arena *arena, const Capability *capability, Version driver) {
     const char *first = version_text(arena, capability->first_toolkit);
+    Version last = version_known(capability->last_toolkit) ? capability->last_toolkit : toolkit_newest()->cuda;
+    if (driver_limits_toolkit(driver, last, capability)) {
+        return text_format(arena, "CUDA %s to %d.x, for this driver", first, driver.major);
+    }
     if (version_known(capability->last_toolkit)) {
         return text_format(arena, "CUDA %s to %s", first, version_text(arena, capability->last_toolkit));
     }
@@ -54,10 +63,21 @@ static void add_target(Arena *arena, ArchList *targets, Arch arch) {
     qsort(targets->items, targets->count, sizeof arch, compare_archs);
 }
 
+/* Source that was built for this GPU's `a` target may use instructions that the plain one lacks. */
+static Arch target_for_gpu(const GpuCodeFacts *facts) {
+    Arch target = {.sm = facts->platform.gpu.sm};
+    FOR_EACH (image, facts->module->images) {
+        if (image->arch.sm == target.sm && image->arch.suffix) {
+            target.suffix = image->arch.suffix;
+        }
+    }
+    return target;
+}
+
 /* The old targets stay only where the same toolkit will do: another may refuse them. */
 static ArchList targets_to_build(Arena *arena, const GpuCodeFacts *facts, bool same_toolkit) {
     ArchList targets = {0};
-    add_target(arena, &targets, (Arch){.sm = facts->platform.gpu.sm});
+    add_target(arena, &targets, target_for_gpu(facts));
     FOR_EACH (image, facts->module->images) {
         if (same_toolkit && image->kind == IMAGE_CUBIN) {
             add_target(arena, &targets, image->arch);
@@ -67,10 +87,10 @@ static ArchList targets_to_build(Arena *arena, const GpuCodeFacts *facts, bool s
 }
 
 static void fix_standalone(Finding *finding, const GpuCodeFacts *facts, const char *with_toolkit) {
-    int sm = facts->platform.gpu.sm;
+    const char *target = arch_text(finding->arena, "sm", target_for_gpu(facts));
     const char *output = facts->module->format == MODULE_PTX ? "machine code" : "it";
-    finding_fix(finding, "compile %s for this GPU%s: nvcc -cubin -arch=sm_%d, or NVRTC's --gpu-architecture=sm_%d",
-                output, with_toolkit, sm, sm);
+    finding_fix(finding, "compile %s for this GPU%s: nvcc -cubin -arch=%s, or NVRTC's --gpu-architecture=%s", output,
+                with_toolkit, target, target);
 }
 
 void fix_by_building_for_gpu(Finding *finding, const GpuCodeFacts *facts) {
@@ -80,19 +100,13 @@ void fix_by_building_for_gpu(Finding *finding, const GpuCodeFacts *facts) {
     Framework framework = facts->path ? framework_of(facts->path, facts->needed) : FRAMEWORK_NONE;
     Version toolkit = version_known(facts->toolkit) ? facts->toolkit : module_toolkit(arena, facts->module);
     bool same_toolkit = capability && version_known(toolkit) && toolkit_targets(toolkit, capability);
-    const char *toolkits = capability ? toolkits_text(arena, capability) : "a CUDA release that knows this GPU";
+    const char *toolkits =
+        capability ? toolkits_text(arena, capability, facts->platform.driver) : "a CUDA release that knows this GPU";
     if (capability && version_known(toolkit) && !same_toolkit) {
         finding_fact(finding, "toolkit", "built with CUDA %s, which %s sm_%d", version_text(arena, toolkit),
                      toolkit_is_too_new(toolkit, capability) ? "no longer supports" : "is older than", sm);
     }
-
-    /* Machine code loads only on a driver of its own major release or later. */
-    Version driver = facts->platform.driver;
-    if (same_toolkit && version_known(driver) && toolkit.major > driver.major &&
-        capability->first_toolkit.major <= driver.major) {
-        same_toolkit = false;
-        toolkits = text_format(arena, "a CUDA %d toolkit, to suit this driver", driver.major);
-    }
+    same_toolkit = same_toolkit && !driver_limits_toolkit(facts->platform.driver, toolkit, capability);
 
     const char *release = framework_release_for(arena, framework, &facts->platform);
     if (release) {

@@ -94,6 +94,7 @@ TEST(no_driver_is_advised_past_the_gpus_last_branch) {
 }
 
 TEST(a_rebuild_is_not_advised_with_a_toolkit_too_new_for_the_driver) {
-    assert_says(finding_for("/srv/app", "compute_80@9.0", 90, 12040), "using a CUDA 12 toolkit");
+    assert_says(finding_for("/srv/app", "compute_80@9.0", 90, 12040), "using CUDA 11.8 to 12.x");
+    assert_says(finding_for("/srv/app", "sm_70", 90, 12040), "using CUDA 11.8 to 12.x");
     assert_never_says(finding_for("/srv/app", "compute_80@9.2", 90, 13000), "using");
 }
