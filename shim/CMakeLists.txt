@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 target_link_libraries(shim PRIVATE core Threads::Threads)
 
 # Bound at load, so that no hook ever enters the loader's lazy resolver; never unloaded, as thunks point into it.
-target_link_options(shim PRIVATE -Wl,--gc-sections,--as-needed,-z,now,-z,nodelete,-z,noexecstack
+target_link_options(shim PRIVATE -static-libgcc -Wl,--gc-sections,--as-needed,-z,now,-z,nodelete,-z,noexecstack
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(shim PROPERTIES OUTPUT_NAME cudawhy LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -60,7 +60,7 @@ __attribute__((constructor)) void shim_start(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     diagnosis_run(read_settings, NULL);
     started = true;
-    imports_notice();
+    imports_notice(NULL);
     errno = saved_errno;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     const struct Binding *outermost; /* the wrapped call that the program itself made, while it runs */
     struct Diagnosis *parked;        /* of a call that failed inside the outermost one */
     struct Activity *activity;
+    bool opened_library;       /* and has not looked for new import slots since */
     bool inner_failed;         /* some call inside the outermost one failed */
     bool inner_failure_is_old; /* and that failure was diagnosed before */
     bool diagnosing;           /* hooks only forward */

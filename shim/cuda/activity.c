@@ -10,6 +10,8 @@ enum {
 
 const char LAUNCHED_GRAPH[] = "a CUDA graph";
 
+bool activity_freed_any;
+
 static Activity slots[SLOTS];
 static _Atomic uint64_t claimed;
 

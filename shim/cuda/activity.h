@@ -40,6 +40,14 @@ static inline void activity_allocated(uint64_t size) {
     RELAXED_STORE(activity->allocated, RELAXED_LOAD(activity->allocated) + size);
 }
 
+extern bool activity_freed_any;
+
+static inline void activity_freed(void) {
+    if (!RELAXED_LOAD(activity_freed_any)) {
+        RELAXED_STORE(activity_freed_any, true);
+    }
+}
+
 /* By all threads, whether freed since or not. */
 uint64_t activity_ever_allocated(void);
 

@@ -1,8 +1,8 @@
 #include "shim/cuda/runtimes.h"
 
-#include "core/base/file.h"
 #include "core/rules/frameworks.h"
 #include "shim/cuda/driver.h"
+#include "shim/process/dynamic.h"
 
 #include <stdatomic.h>
 
@@ -62,25 +62,29 @@ bool runtimes_have_unseen_loads(void) {
     return unseen_loads;
 }
 
-static bool is_shared_runtime(const char *name) {
-    return text_starts_with(name, "libcudart");
+/* A static runtime that has not started yet shows only by an import that little else has. */
+static void look_for_own_runtime(const Object *object, void *has_one) {
+    *(bool *)has_one = object_imports(object, "mkfifo") && !object_imports(object, "__cudaRegisterFatBinary") &&
+                       !object_function(object, "__cudaRegisterFatBinary");
 }
 
 /* A file that names no runtime may still reach one through stubs, as TensorFlow's do. */
-static bool may_use(const Object *object, const Object *runtime) {
+static bool may_use(Arena *arena, const Object *object, const Object *runtime) {
     FOR_EACH (name, object->needed) {
-        if (is_shared_runtime(*name)) {
+        if (file_is_runtime(*name)) {
             return strcmp(*name, runtime->soname) == 0;
         }
     }
-    return true;
+    bool has_own = false;
+    object_inspect(arena, object, look_for_own_runtime, &has_own);
+    return !has_own;
 }
 
-const Runtime *unseen_runtime_of(ObjectList objects, const Object *object) {
+const Runtime *unseen_runtime_of(Arena *arena, ObjectList objects, const Object *object) {
     const Runtime *runtime = runtime_inside(object);
     for (size_t i = 0; !runtime && i < objects.count; i++) {
         const Object *shared = &objects.items[i];
-        if (is_shared_runtime(path_name(shared->path)) && may_use(object, shared)) {
+        if (file_is_runtime(shared->path) && may_use(arena, object, shared)) {
             runtime = runtime_inside(shared);
             runtime = runtime && runtime->loads_unseen ? runtime : NULL;
         }

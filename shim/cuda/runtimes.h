@@ -22,7 +22,7 @@ const Runtime *runtime_inside(const Object *object);
 bool runtimes_have_unseen_loads(void);
 
 /* The runtime with unseen loads that this file gives its fatbins to, or NULL. NVIDIA's own files have none. */
-const Runtime *unseen_runtime_of(ObjectList objects, const Object *object);
+const Runtime *unseen_runtime_of(Arena *arena, ObjectList objects, const Object *object);
 
 /* Whether it loads every fatbin with the context. If its loads are unseen, one stripped fatbin then fails that.
  * This asks the driver. */

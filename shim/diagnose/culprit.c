@@ -94,7 +94,8 @@ static bool would_give(const Source *source, const Platform *platform, int resul
 static Culprit in_any_file(Diagnosis *diagnosis, int result, const Platform *platform) {
     ObjectList objects = diagnosis_objects(diagnosis);
     FOR_EACH (object, objects) {
-        if (file_is_nvidias(object->path) || (result == cudaErrorUnknown && !unseen_runtime_of(objects, object))) {
+        if (file_is_nvidias(object->path) ||
+            (result == cudaErrorUnknown && !unseen_runtime_of(diagnosis->arena, objects, object))) {
             continue;
         }
         Cover cover = embedded_cover(diagnosis->arena, object, platform);

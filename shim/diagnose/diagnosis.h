@@ -20,7 +20,8 @@ typedef struct {
 
 typedef struct Diagnosis {
     Arena *arena;
-    Verdict inner; /* while it is parked: on a call that failed inside the program's */
+    Verdict inner;       /* while it is parked: on a call that failed inside the program's */
+    bool may_use_loader; /* no CUDA runtime is below us, holding a lock that a loading library's constructor wants */
     ObjectList objects;
     Arena own_arena;
     jmp_buf out_of_memory;

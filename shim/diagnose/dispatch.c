@@ -1,6 +1,5 @@
 #include "shim/diagnose/dispatch.h"
 
-#include "core/base/file.h"
 #include "core/rules/calls.h"
 #include "core/rules/frameworks.h"
 #include "shim/cuda/driver.h"
@@ -58,7 +57,7 @@ static bool does_work(const Call *call) {
 /* NVIDIA's libraries try kernels in turn, and their failures need not reach the program. The runtime's do. */
 static bool reaches_the_program(Diagnosis *diagnosis, const Call *call) {
     const Object *caller = diagnosis_object_at(diagnosis, call->caller);
-    return !caller || !file_is_nvidias(caller->path) || text_starts_with(path_name(caller->path), "libcudart");
+    return !caller || !file_is_nvidias(caller->path) || file_is_runtime(caller->path);
 }
 
 static void deliver(Diagnosis *diagnosis, const Call *call, Verdict verdict) {
@@ -86,6 +85,7 @@ static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
     if (is_a_runtime_starting(diagnosis, call)) {
         return;
     }
+    diagnosis->may_use_loader = call->function->api != API_DRIVER || call->binding->imported;
     /* The inner call knew more, but it may have been a probe with no bearing on this failure. */
     Verdict inner = diagnosis->inner;
     bool passed_on = inner.finding && call_is_cudas(call) && inner.finding->call.result == call->result;

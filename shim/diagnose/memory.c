@@ -65,6 +65,7 @@ Verdict diagnose_memory(Diagnosis *diagnosis, const Call *call) {
     MemoryFacts facts = {.gpu = driver_platform(arena).gpu,
                          .asked = call->details.size,
                          .ever_allocated = activity_ever_allocated(),
+                         .has_freed = RELAXED_LOAD(activity_freed_any),
                          .pinned_host = call->function->role == ROLE_PIN,
                          .handle_of = outermost->role == ROLE_HANDLE ? api_name(outermost->api) : NULL,
                          .other_users = other_users(arena),

@@ -6,6 +6,7 @@
 
 enum {
     DIAGNOSES_FOR_A_SITE = 64,
+    DIAGNOSES_FOR_A_LAUNCH_SITE = 2048, /* they are cheap, and all of a runtime's launches share one site */
     LONGEST_NAME = 4096
 };
 
@@ -26,13 +27,14 @@ bool repeats_is_new(const Call *call) {
     uint64_t place[] = {(uintptr_t)this_thread.outermost->function, (uintptr_t)call->function, (uintptr_t)call->caller,
                         (uint64_t)call->result};
     uint64_t site = hash_add(0, place, sizeof place);
-    if (tally_add(&sites, site, 0) >= DIAGNOSES_FOR_A_SITE) {
+    uint64_t budget = call->function->role == ROLE_LAUNCH ? DIAGNOSES_FOR_A_LAUNCH_SITE : DIAGNOSES_FOR_A_SITE;
+    if (tally_add(&sites, site, 0) >= budget) {
         return false;
     }
     /* What a load or a compilation is given lies behind a pointer, which may be the same for other contents. */
     bool arguments_tell = call->function->role != ROLE_LOAD && call->function->role != ROLE_COMPILE;
     uint64_t times = arguments_tell ? tally_add(&failures, hash_of_arguments(site, &call->details), 1) : 0;
-    return (times == 0 || times == UINT64_MAX) && tally_add(&sites, site, 1) < DIAGNOSES_FOR_A_SITE;
+    return (times == 0 || times == UINT64_MAX) && tally_add(&sites, site, 1) < budget;
 }
 
 void repeats_forget(void) {

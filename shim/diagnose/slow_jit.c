@@ -74,7 +74,7 @@ void slow_jit_before(Diagnosis *diagnosis, const Source *source, uint64_t ptx_by
     }
     GpuCodeFacts facts = gpu_code_facts(diagnosis, source);
     JitCache cache = facts.path ? jit_cache(diagnosis->arena, ptx_bytes) : (JitCache){0};
-    if (facts.path && cache.used < ptx_bytes / MOST_SHRINKING) {
+    if (facts.path && (cache.used < ptx_bytes / MOST_SHRINKING || (cache.limit && cache.limit < ptx_bytes))) {
         report_say(diagnosis, rule_ptx_jit(diagnosis->arena, &facts, ptx_bytes, 0, &cache));
     }
 }

@@ -12,7 +12,7 @@ void unseen_loads_announce_jit(Diagnosis *diagnosis) {
     ObjectList objects = diagnosis_objects(diagnosis);
     Platform platform = driver_platform(diagnosis->arena);
     FOR_EACH (object, objects) {
-        const Runtime *runtime = unseen_runtime_of(objects, object);
+        const Runtime *runtime = unseen_runtime_of(diagnosis->arena, objects, object);
         if (!runtime || !runtime_is_eager(runtime)) {
             continue;
         }
@@ -47,7 +47,7 @@ void unseen_loads_warn(Diagnosis *diagnosis) {
     ObjectList objects = diagnosis_objects(diagnosis);
     Platform platform = driver_platform(diagnosis->arena);
     FOR_EACH (object, objects) {
-        if (runtime_inside(object) && unseen_runtime_of(objects, object)) {
+        if (runtime_inside(object) && unseen_runtime_of(diagnosis->arena, objects, object)) {
             warn_of(diagnosis, object, &platform);
         }
     }

@@ -69,7 +69,8 @@ static void prepare(Diagnosis *diagnosis, void *unused) {
     Preparation preparation = {diagnosis, rescue_platforms(diagnosis->arena, driver_gpus()), false};
     repointed_free_unloaded();
     FOR_EACH (object, objects) {
-        const Runtime *runtime = preparation.platforms.count ? unseen_runtime_of(objects, object) : NULL;
+        const Runtime *runtime =
+            preparation.platforms.count ? unseen_runtime_of(diagnosis->arena, objects, object) : NULL;
         if (runtime && is_new(object)) {
             preparation.eager = runtime_is_eager(runtime);
             object_inspect(diagnosis->arena, object, prepare_file, &preparation);

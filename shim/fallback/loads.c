@@ -101,22 +101,41 @@ typedef struct {
     CUmodule module;
 } Attempt;
 
-static void try_copy(Diagnosis *diagnosis, void *context) {
-    Attempt *attempt = context;
+static void make_copy(Diagnosis *diagnosis, void *context) {
+    const Load *load = context;
     Arena *arena = diagnosis->arena;
-    Loaded *loaded = attempt->load->loaded;
-    Source source = source_of(arena, attempt->load);
+    Loaded *loaded = load->loaded;
+    Source source = source_of(arena, load);
     Platform platform = driver_platform(arena);
     loaded->rescue = rescue_make(arena, keeper(diagnosis, loaded), &source, (PlatformList){&platform, 1, 1});
     if (loaded->rescue.image) {
         foresee_jit(diagnosis, loaded, &source, &platform);
-        loaded->rescue_refused = trial_load(arena, loaded->rescue.image, &attempt->module, NULL) != CUDA_SUCCESS;
     }
+}
+
+static void try_copy(Diagnosis *diagnosis, void *context) {
+    Attempt *attempt = context;
+    make_copy(diagnosis, attempt->load);
+    const void *copy = load_copy(attempt->load);
+    if (copy && trial_load(diagnosis->arena, copy, &attempt->module, NULL) != CUDA_SUCCESS) {
+        load_copy_refused(attempt->load);
+    }
+}
+
+static bool may_be_copied(const Load *load) {
+    return load->loaded && memory_place(load->image) != PLACE_NVIDIAS_FILE;
+}
+
+const void *load_make_copy(Load *load) {
+    if (may_be_copied(load)) {
+        diagnosis_run(make_copy, load);
+    }
+    return load_copy(load);
 }
 
 bool load_module_copy(Load *load, int result, CUmodule *out) {
     Attempt attempt = {load, NULL};
-    if (load->loaded && result_is_about_gpu_code(result) && memory_place(load->image) != PLACE_NVIDIAS_FILE) {
+    if (result_is_about_gpu_code(result) && may_be_copied(load)) {
         diagnosis_run(try_copy, &attempt);
     }
     if (attempt.module) {
@@ -150,7 +169,9 @@ void load_succeeded(Load *load, const void *handle) {
         if (load->loaded->rescue.image || load->loaded->ptx_bytes) {
             diagnosis_run(announce_load, load);
         }
-        handles_add_loaded(handle, load->loaded);
+        if (handle) {
+            handles_add_loaded(handle, load->loaded);
+        }
     }
     errno = saved_errno;
 }
@@ -187,6 +208,7 @@ void load_looked_up(Details details, uint64_t began) {
 typedef struct {
     const void *handle;
     int value;
+    const CUdevice *device; /* NULL for the active one */
 } Question;
 
 static void find_original_result(Diagnosis *diagnosis, void *context) {
@@ -209,7 +231,7 @@ static void find_original_result(Diagnosis *diagnosis, void *context) {
 }
 
 int load_original_result(const Call *call) {
-    Question question = {call->details.module ? call->details.module : call->details.kernel, call->result};
+    Question question = {call->details.module ? call->details.module : call->details.kernel, call->result, NULL};
     if (call->result == CUDA_ERROR_INVALID_PTX && call->function->api == API_DRIVER && some_library_is_compiled) {
         diagnosis_run(find_original_result, &question);
     }
@@ -219,17 +241,20 @@ int load_original_result(const Call *call) {
 static void find_original_target(Diagnosis *diagnosis, void *context) {
     Question *question = context;
     Handle kernel = handles_find(diagnosis->arena, question->handle);
+    GpuList gpus = driver_gpus();
+    size_t ordinal = (size_t)(question->device ? *question->device : driver_active_device());
+    int sm = ordinal < gpus.count ? gpus.items[ordinal].sm : 0;
     int target = 0;
     if (kernel.loaded && !kernel.loaded->rescue_refused) {
-        target = kernel.loaded->rescue.original_target;
+        target = rescue_original_target(&kernel.loaded->rescue, sm);
     } else if (!kernel.loaded && kernel.name) {
-        target = repointed_original_target(kernel.name);
+        target = repointed_original_target(kernel.name, sm);
     }
-    question->value = target > question->value ? target : question->value;
+    question->value = target ? target : question->value;
 }
 
-int load_original_target(const void *kernel, int reported) {
-    Question question = {kernel, reported};
+int load_original_target(const void *kernel, const CUdevice *device, int reported) {
+    Question question = {kernel, reported, device};
     if (rescue_has_retargeted()) {
         diagnosis_run(find_original_target, &question);
     }

@@ -17,12 +17,17 @@ typedef struct {
 } Load;
 
 Load load_begin(Load load);
+
+/* The handle is NULL for a part of a link. */
 void load_succeeded(Load *load, const void *handle);
 void load_end(Load *load);
 
 /* The copy to load in the original's place, or NULL. */
 const void *load_copy(const Load *load);
 void load_copy_refused(Load *load);
+
+/* After the driver refused the original: makes the copy. NULL if there is none. */
+const void *load_make_copy(Load *load);
 
 /* After the driver refused a module with `result`: makes a copy and loads it. */
 bool load_module_copy(Load *load, int result, CUmodule *out);
@@ -33,5 +38,5 @@ void load_looked_up(Details details, uint64_t began);
 /* Where the driver's compiler refused a copy, the result that the original would have had; else the call's own. */
 int load_original_result(const Call *call);
 
-/* The PTX target to report for this kernel, of which the driver says `reported`. */
-int load_original_target(const void *kernel, int reported);
+/* The PTX target to report for this kernel, of which the driver says `reported`. A NULL device is the active one. */
+int load_original_target(const void *kernel, const CUdevice *device, int reported);

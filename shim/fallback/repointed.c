@@ -81,7 +81,7 @@ void repointed_rescue(Arena *scratch, const Object *object, const Source *source
     draft->rescue = rescue_make(work, &draft->arena, source, platforms);
     if (draft->rescue.image) {
         draft->changed = *(const Wrapper *)draft->rescue.image;
-        if (draft->rescue.original_target) {
+        if (draft->rescue.retarget_count) {
             keep_kernel_names(work, draft, source);
         }
         put_in_place(object, source, draft);
@@ -158,6 +158,7 @@ const void *repointed_refused_copy(const void *wrapper) {
 
 typedef struct {
     const char *kernel;
+    int sm;
     int target;
 } Search;
 
@@ -166,14 +167,14 @@ static bool search_kernels(const Object *unused, void *context) {
     Search *search = context;
     FOR_EACH_REPOINTED(repointed) {
         if (repointed->state == IN_PLACE && strings_contain(repointed->kernels, search->kernel)) {
-            search->target = repointed->rescue.original_target;
+            search->target = rescue_original_target(&repointed->rescue, search->sm);
         }
     }
     return false;
 }
 
-int repointed_original_target(const char *kernel) {
-    Search search = {kernel, 0};
+int repointed_original_target(const char *kernel, int sm) {
+    Search search = {kernel, sm, 0};
     objects_visit(search_kernels, &search);
     return search.target;
 }

@@ -8,6 +8,7 @@
 #include "shim/report/settings.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 static atomic_bool has_retargeted;
 
@@ -26,8 +27,8 @@ static const void *rewrite_module(Arena *scratch, Arena *keeper, const Module *m
     FOR_EACH (platform, platforms) {
         unsigned taken = rewrite_images(scratch, &images, platform, settings.fallback == FALLBACK_RETARGET);
         const Image *original = taken & RESCUE_RETARGETED ? fit_retargetable(module->images, platform) : NULL;
-        if (original) {
-            rescue->original_target = original->arch.sm;
+        if (original && !rescue_original_target(rescue, platform->gpu.sm) && rescue->retarget_count < MOST_RETARGETS) {
+            rescue->retargets[rescue->retarget_count++] = (Retarget){original->arch.sm, platform->gpu.sm};
             has_retargeted = true;
         }
         steps |= taken;
@@ -53,6 +54,11 @@ static const void *const *rewrite_parts(Arena *scratch, Arena *keeper, const Sou
     return parts;
 }
 
+static int newest_first(const void *left, const void *right) {
+    return ((const Platform *)right)->gpu.sm - ((const Platform *)left)->gpu.sm;
+}
+
+/* In the other order, a newer GPU would be left with the copy for an older one, which may not compile. */
 PlatformList rescue_platforms(Arena *arena, GpuList gpus) {
     PlatformList platforms = {0};
     FOR_EACH (gpu, gpus) {
@@ -60,7 +66,19 @@ PlatformList rescue_platforms(Arena *arena, GpuList gpus) {
             LIST_PUSH(arena, &platforms, driver_platform_of(arena, *gpu));
         }
     }
+    if (platforms.count) {
+        qsort(platforms.items, platforms.count, sizeof *platforms.items, newest_first);
+    }
     return platforms;
+}
+
+int rescue_original_target(const Rescue *rescue, int sm) {
+    for (size_t i = 0; i < rescue->retarget_count; i++) {
+        if (rescue->retargets[i].to == sm) {
+            return rescue->retargets[i].from;
+        }
+    }
+    return 0;
 }
 
 Rescue rescue_make(Arena *scratch, Arena *keeper, const Source *source, PlatformList platforms) {
@@ -71,7 +89,9 @@ Rescue rescue_make(Arena *scratch, Arena *keeper, const Source *source, Platform
             LIST_PUSH(scratch, &refusing, *platform);
         }
     }
-    if (settings.fallback == FALLBACK_OFF || !refusing.count) {
+    /* Bare PTX cannot keep the original beside the copy, for the GPUs that take it as it is. */
+    bool would_replace = source->module.format == MODULE_PTX && refusing.count < platforms.count;
+    if (settings.fallback == FALLBACK_OFF || !refusing.count || would_replace) {
         return rescue;
     }
     Wrapper wrapper = source->wrapper;

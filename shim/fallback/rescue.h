@@ -4,10 +4,20 @@
 #include "shim/cuda/source.h"
 #include "shim/diagnose/diagnosis.h"
 
+enum {
+    MOST_RETARGETS = 8 /* kinds of GPU in one machine */
+};
+
 typedef struct {
-    const void *image;   /* in the original's form: a wrapper, a container or PTX. NULL if there is no copy */
-    unsigned steps;      /* a set of RescueStep */
-    int original_target; /* of retargeted PTX, which CUB must still be told */
+    int from;
+    int to;
+} Retarget;
+
+typedef struct {
+    const void *image; /* in the original's form: a wrapper, a container or PTX. NULL if there is no copy */
+    unsigned steps;    /* a set of RescueStep */
+    Retarget retargets[MOST_RETARGETS];
+    size_t retarget_count;
 } Rescue;
 
 typedef LIST_OF(Platform) PlatformList;
@@ -20,6 +30,9 @@ Rescue rescue_make(Arena *scratch, Arena *keeper, const Source *source, Platform
 
 /* Warns that the copy is in use, unless the active GPU would have run the original. */
 void rescue_announce(Diagnosis *diagnosis, const Source *source, unsigned steps);
+
+/* The target that the PTX was made for, if it was retargeted to this GPU; else 0. CUB must still be told that one. */
+int rescue_original_target(const Rescue *rescue, int sm);
 
 /* Whether anything was retargeted in this process. */
 bool rescue_has_retargeted(void);

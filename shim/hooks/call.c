@@ -2,6 +2,7 @@
 
 #include "shim/diagnose/dispatch.h"
 #include "shim/fallback/loads.h"
+#include "shim/hooks/loader.h"
 #include "shim/interpose/imports.h"
 #include "shim/process/memory.h"
 
@@ -45,6 +46,7 @@ int call_leave_slowly(Entry entry, int result, const void *caller, const Details
     if (entry.outermost) {
         dispatch_end_of_call();
         this_thread.outermost = NULL;
+        loader_notice_own_opens();
     }
     return call.result;
 }

@@ -40,7 +40,8 @@ static inline void *call_target(Entry entry) {
 
 /* True if the call is over, with nothing to look into. */
 static inline bool call_leave_quietly(Entry entry, int result) {
-    if (__builtin_expect(result || this_thread.inner_failed || entry.binding->lazy_slot, 0)) {
+    if (__builtin_expect(result || this_thread.inner_failed || this_thread.opened_library || entry.binding->lazy_slot,
+                         0)) {
         return false;
     }
     if (entry.outermost) {

@@ -17,3 +17,11 @@ EXPORTED void _exit(int status) {
     next_functions()->exit_now(status);
     __builtin_unreachable();
 }
+
+/* glibc's own call of abort does not come to ours. */
+EXPORTED void __assert_fail(const char *assertion, const char *file, unsigned line, const char *function);
+void __assert_fail(const char *assertion, const char *file, unsigned line, const char *function) {
+    report_end(true);
+    next_functions()->assert_fail(assertion, file, line, function);
+    __builtin_unreachable();
+}

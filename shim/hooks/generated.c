@@ -18,6 +18,8 @@ __attribute__((always_inline)) static inline void note_success(Role role, Detail
         activity_launched(LAUNCHED_GRAPH);
     } else if (role == ROLE_ALLOCATE) {
         activity_allocated(details.size);
+    } else if (role == ROLE_FREE) {
+        activity_freed();
     } else if (role == ROLE_LOOKUP) {
         load_looked_up(details, began);
     }

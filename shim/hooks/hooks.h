@@ -44,6 +44,12 @@ int hook_cuCtxCreate_v2(CUcontext *out, unsigned flags, CUdevice device);
 int hook_cuCtxCreate_v3(CUcontext *out, void *affinities, int count, unsigned flags, CUdevice device);
 int hook_cuCtxCreate_v4(CUcontext *out, void *parameters, unsigned flags, CUdevice device);
 
+/* links.c */
+int hook_cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data, size_t size, const char *name,
+                          unsigned count, CUjit_option *options, void **values);
+int hook_cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *path, unsigned count,
+                          CUjit_option *options, void **values);
+
 /* modules.c */
 int hook_cuModuleLoad(CUmodule *out, const char *path);
 int hook_cuModuleLoadData(CUmodule *out, const void *image);

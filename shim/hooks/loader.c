@@ -13,6 +13,9 @@
 #include <stdatomic.h>
 
 static atomic_uint opens;
+static const ThreadState *_Atomic first_opener;
+static atomic_bool has_several_openers;
+static atomic_bool probes_are_due;
 static __thread unsigned opens_noticed __attribute__((tls_model("initial-exec")));
 
 void loader_after_fork(void) {
@@ -27,9 +30,33 @@ static void notice_new_objects(void) {
     }
     int saved_errno = errno;
     opens_noticed = opens;
-    if (imports_notice()) {
+    this_thread.opened_library = false;
+    if (imports_notice(NULL)) {
         legacy_notice();
         probes_settle();
+    } else if (atomic_exchange(&probes_are_due, false)) {
+        probes_settle();
+    }
+    errno = saved_errno;
+}
+
+static void note_opener(void) {
+    const ThreadState *first = NULL;
+    if (!atomic_compare_exchange_strong(&first_opener, &first, &this_thread) && first != &this_thread) {
+        has_several_openers = true;
+    }
+    this_thread.opened_library = true;
+    opens++;
+}
+
+/* Waiting for the loader here could deadlock. There is no need to, as long as no other thread opens libraries. */
+void loader_notice_own_opens(void) {
+    int saved_errno = errno;
+    bool opened = this_thread.opened_library && !this_thread.diagnosing;
+    this_thread.opened_library = false;
+    if (opened && !has_several_openers && shim_started() && imports_notice(&has_several_openers)) {
+        probes_are_due = true;
+        legacy_notice();
     }
     errno = saved_errno;
 }
@@ -42,7 +69,7 @@ void *route_dlopen(const char *name, int flags, const void *caller) {
         open_begins((Open){name, caller});
         dlerror_note_open((Open){name, caller});
     }
-    opens++;
+    note_opener();
     return (void *)next_functions()->dlopen;
 }
 

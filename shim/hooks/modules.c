@@ -128,7 +128,7 @@ int hook_cuFuncGetAttribute(int *out, CUfunction_attribute attribute, CUfunction
     Entry entry = call_enter();
     int result = REAL(entry, cuFuncGetAttribute)(out, attribute, function);
     if (result == 0 && attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION) {
-        *out = load_original_target(function, *out);
+        *out = load_original_target(function, NULL, *out);
     }
     return CALL_LEAVE(entry, result, .kernel = function);
 }
@@ -137,7 +137,7 @@ int hook_cuKernelGetAttribute(int *out, CUfunction_attribute attribute, CUkernel
     Entry entry = call_enter();
     int result = REAL(entry, cuKernelGetAttribute)(out, attribute, kernel, device);
     if (result == 0 && attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION) {
-        *out = load_original_target(kernel, *out);
+        *out = load_original_target(kernel, &device, *out);
     }
     return CALL_LEAVE(entry, result, .kernel = kernel);
 }

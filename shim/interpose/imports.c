@@ -104,7 +104,7 @@ static bool hook_object(const Object *object, void *context) {
     return true;
 }
 
-bool imports_notice(void) {
+bool imports_notice(const atomic_bool *others_may_be_loading) {
     enum {
         ATTEMPTS = 4
     };
@@ -117,7 +117,11 @@ bool imports_notice(void) {
         /* dladdr returns only when no other thread is inside dlopen. RTLD_NOLOAD would wait too, but it runs the
          * constructors of a dependency ahead of their turn. */
         Dl_info unused;
-        next_functions()->dladdr(NULL, &unused);
+        if (!others_may_be_loading) {
+            next_functions()->dladdr(NULL, &unused);
+        } else if (*others_may_be_loading) {
+            return false;
+        }
         objects_visit(hook_object, &sweep);
         if (!sweep.disturbed) {
             objects_seen = sweep.settled.ever_added;

@@ -3,9 +3,12 @@
 
 #include "shim/interpose/thunks.h"
 
+#include <stdatomic.h>
+
 /* Rewrites the slots of objects loaded since the last time; false if there were none.
- * It waits for the loader's lock, so call it from loader hooks and never from inside a CUDA call. */
-bool imports_notice(void);
+ * Given NULL it waits for the loader's lock, which must not be done inside a CUDA call. Given a flag it does not
+ * wait, and does nothing if the flag is set by the time that it has counted the objects. */
+bool imports_notice(const atomic_bool *others_may_be_loading);
 
 /* After a call through a binding with a lazy slot, which the loader has filled by then: hooks the slot again, and
  * returns the binding that knows the real address. */

@@ -25,6 +25,7 @@ const NextFunctions *next_functions(void) {
         FIND(dladdr, "dladdr");
         FIND(dladdr1, "dladdr1");
         FIND(abort, "abort");
+        FIND(assert_fail, "__assert_fail");
         FIND(exit_now, "_exit");
 #undef FIND
         found = true;

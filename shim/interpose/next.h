@@ -10,6 +10,7 @@ typedef struct {
     int (*dladdr)(const void *address, Dl_info *info);
     int (*dladdr1)(const void *address, Dl_info *info, void **extra, int flags);
     void (*abort)(void);
+    void (*assert_fail)(const char *assertion, const char *file, unsigned line, const char *function);
     void (*exit_now)(int status);
 } NextFunctions;
 

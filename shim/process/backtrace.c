@@ -6,7 +6,6 @@
 #include "shim/interpose/next.h"
 #include "shim/process/symbols.h"
 
-#include <execinfo.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -26,25 +25,30 @@ typedef struct {
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context) {
     Trace *trace = context;
-    trace->frames[trace->count++] = (void *)trace->address_of(frame);
+    trace->frames[trace->count] = (void *)trace->address_of(frame);
+    trace->count += trace->frames[trace->count] != NULL;
     return trace->count < UNWOUND_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 /* libunwind is opened privately: as a dependency, it would put a second _Unwind_RaiseException in the host.
- * It serves the first finding only. It keeps a pipe and writes to it by number, and by a later finding the program may
- * have closed that and opened its own file there. Its unw_backtrace is not used, as the cache that it leaves on the
- * thread crashes ThreadSanitizer when the thread ends. */
-static void unwind(Trace *trace) {
+ * It serves one finding only. It keeps a pipe and writes to it by number, and by a later finding the program may have
+ * closed that and opened its own file there. Its unw_backtrace is not used, as the cache that it leaves on the thread
+ * crashes ThreadSanitizer when the thread ends. */
+static bool unwind_with_libunwind(Trace *trace) {
     static atomic_flag used = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&used)) {
+        return false;
+    }
     const NextFunctions *next = next_functions();
-    void *library = atomic_flag_test_and_set(&used) ? NULL : next->dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    dlerror_set_aside();
+    void *library = next->dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     __typeof__(_Unwind_Backtrace) *walk = library ? next->dlsym(library, "_Unwind_Backtrace") : NULL;
     if (walk) {
         trace->address_of = next->dlsym(library, "_Unwind_GetIP");
         walk(add_frame, trace);
-    } else {
-        trace->count = (size_t)backtrace(trace->frames, UNWOUND_FRAMES);
     }
+    dlerror_discard_ours();
+    return walk;
 }
 
 /* Frames of a static runtime, and the stubs that nvcc writes, tell the reader nothing. */
@@ -78,18 +82,11 @@ static void describe(Finding *finding, ObjectList objects, void *const *frames, 
     const Object *owners[SHOWN_FRAMES];
     const char *names[SHOWN_FRAMES] = {0};
     size_t count = 0;
-    bool passed_ours = false;
     for (size_t i = 0; i < frame_count && count < SHOWN_FRAMES; i++) {
         /* A return address may already belong to the next function. */
         calls[count] = (const char *)frames[i] - 1;
         owners[count] = object_at(objects, calls[count]);
-        if (owners[count] != shim) {
-            count++;
-        } else if (!passed_ours) {
-            /* What came before our own frames was a sanitizer's wrapper of the unwinder. */
-            count = 0;
-            passed_ours = true;
-        }
+        count += owners[count] != shim;
     }
     FOR_EACH (object, objects) {
         size_t first = 0;
@@ -110,11 +107,12 @@ static void describe(Finding *finding, ObjectList objects, void *const *frames, 
     }
 }
 
-void backtrace_add(Finding *finding, ObjectList objects) {
-    Trace trace = {0};
-    dlerror_set_aside();
-    unwind(&trace);
-    dlerror_discard_ours();
+void backtrace_add(Finding *finding, ObjectList objects, bool may_use_loader) {
+    Trace trace = {.address_of = _Unwind_GetIP};
+    /* The compiler's unwinder is linked in and hidden. glibc's backtrace would load it. */
+    if (!may_use_loader || !unwind_with_libunwind(&trace)) {
+        _Unwind_Backtrace(add_frame, &trace);
+    }
     describe(finding, objects, trace.frames, trace.count);
 }
 

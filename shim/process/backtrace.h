@@ -4,8 +4,8 @@
 #include "core/report/finding.h"
 #include "shim/process/objects.h"
 
-/* Sets the finding's backtrace and its `at`. The first call loads the unwinder. */
-void backtrace_add(Finding *finding, ObjectList objects);
+/* Sets the finding's backtrace and its `at`. */
+void backtrace_add(Finding *finding, ObjectList objects, bool may_use_loader);
 
 /* The same from one return address, which needs no unwinder. */
 void backtrace_add_caller(Finding *finding, ObjectList objects, const void *caller);

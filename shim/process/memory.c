@@ -28,7 +28,8 @@ static bool locate(const Object *object, void *context) {
         /* What lies past the part that came from the file is a buffer, which may be filled again. */
         bool in_file = location->readable > segment->p_memsz - segment->p_filesz;
         if (location->wants_place && in_file) {
-            location->place = file_is_nvidias(object->path) ? PLACE_NVIDIAS_FILE : PLACE_FILE;
+            location->place =
+                file_is_nvidias(object->path) && !file_is_runtime(object->path) ? PLACE_NVIDIAS_FILE : PLACE_FILE;
         }
     }
     return !segment;

@@ -9,6 +9,7 @@
 #include "shim/report/settings.h"
 #include "shim/report/tally.h"
 
+#include <cuda.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -59,12 +60,15 @@ bool report_has_said(Code code) {
     return said.of_code[code] > 0;
 }
 
-/* After a crashed kernel or a fork every call fails, and other failures come back from later calls. */
+/* After a crashed kernel or a fork every call fails, and other failures come back from later calls. Any mistaken
+ * argument gives 1, so that number ties nothing together. */
 static bool is_echo(Identity identity) {
     return identity.code == CODE_UNEXPLAINED &&
            (report_has_said(CODE_KERNEL_FAULT) || report_has_said(CODE_FORK_AFTER_INIT) ||
-            (identity.result && identity.result == said.last_explained_result));
+            (identity.result > CUDA_ERROR_INVALID_VALUE && identity.result == said.last_explained_result));
 }
+
+static void release(int code, int result, bool say_it);
 
 /* True for the one caller that is to write this finding. */
 static bool claim(Identity identity) {
@@ -73,7 +77,12 @@ static bool claim(Identity identity) {
     }
     if (identity.code != CODE_UNEXPLAINED && identity.severity == SEVERITY_ERROR) {
         said.last_explained_result = identity.result;
-        said.explained_an_error = true;
+        /* Programs recover from this one, so it does not account for what fails later. */
+        if (identity.code == CODE_OUT_OF_MEMORY) {
+            release(-1, 0, false);
+        } else {
+            said.explained_an_error = true;
+        }
     }
     said.of_severity[identity.severity]++;
     return said.of_code[identity.code]++ <= MOST_OF_ONE_CODE;
@@ -121,7 +130,7 @@ static void say(Diagnosis *diagnosis, Finding *finding, bool with_backtrace) {
         return;
     }
     if (with_backtrace) {
-        backtrace_add(finding, diagnosis_objects(diagnosis));
+        backtrace_add(finding, diagnosis_objects(diagnosis), diagnosis->may_use_loader);
     }
     const char *text = written_out(finding);
     log_write(text);
@@ -149,11 +158,29 @@ static void watch_for_exit(void) {
     }
 }
 
+/* NULL if all of the first `room` are taken. */
+static Held *_Atomic *free_slot(size_t room) {
+    for (size_t slot = 0; slot < room; slot++) {
+        const Held *held = said.held[slot];
+        if (!held || held->gone) {
+            return &said.held[slot];
+        }
+    }
+    return NULL;
+}
+
 void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller) {
     Identity identity = identity_of(finding);
     /* Unexplained probes are many, and must leave room for real causes. */
-    unsigned room = finding->code == CODE_UNEXPLAINED ? MOST_HELD / 2 : MOST_HELD;
-    if (said.held_count >= room || tally_add(&causes, ~identity.cause, 1)) {
+    size_t room = finding->code == CODE_UNEXPLAINED ? MOST_HELD / 2 : MOST_HELD;
+    if (tally_add(&causes, ~identity.cause, 1)) {
+        return;
+    }
+    /* A program that goes on to ask for another name was only trying the last. */
+    if (finding->code == CODE_KERNEL_NOT_FOUND) {
+        report_drop_code(CODE_KERNEL_NOT_FOUND);
+    }
+    if (!free_slot(room)) {
         return;
     }
     if (settings.level >= LEVEL_NOTE && is_wanted(identity)) {
@@ -167,13 +194,14 @@ void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller) {
     backtrace_add_caller(finding, diagnosis_objects(diagnosis), caller);
     const char *text = written_out(finding);
     Said *record = settings.ignored[finding->code] ? NULL : said_prepare(finding, text);
-    unsigned slot = said.held_count++;
-    Held *held = slot < MOST_HELD ? calloc(1, sizeof *held + strlen(text) + 1) : NULL;
+    Held *_Atomic *slot = free_slot(room);
+    Held *held = slot ? calloc(1, sizeof *held + strlen(text) + 1) : NULL;
     if (held) {
         held->identity = identity;
         held->record = record;
         memcpy(held->text, text, strlen(text) + 1);
-        said.held[slot] = held;
+        *slot = held;
+        said.held_count++;
         watch_for_exit();
         hand_over_held();
     }

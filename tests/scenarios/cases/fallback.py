@@ -85,6 +85,10 @@ def modules():
                        fallback="auto", rescued=native)
             yield Case(f"retarget-{call}-{form}", load(module(form, *NEWER_GPU), call), (209, 218),
                        rescued("compute_120"), fallback="retarget", rescued=native)
+    for call in ("cuLinkAddData", "cuLinkAddFile"):
+        command = load(module("ptx", *TOO_NEW), call)
+        yield Case(f"{call}-ptx-too-new", command, 222, [error("ptx-too-new", "9.2", "9.0")], only="gpu")
+        yield Case(f"fallback-{call}", command, 222, rescued("9.2"), fallback="auto", rescued=load(GOOD_CUBIN), only="gpu")
     both = Written("both.fatbin", damage.merged, (PTX_FATBIN, module("fatbin", *TOO_NEW)))
     yield Case("fallback-too-new-ptx-beside-usable-ptx", load(both), 222, rescued("both.fatbin"), fallback="auto",
                rescued=load(GOOD_CUBIN))

@@ -35,10 +35,32 @@ static const void *contents_of(const char *path) {
     return contents;
 }
 
+/* Only a real driver has a linker. */
+#pragma weak cuLinkCreate_v2
+#pragma weak cuLinkAddData_v2
+#pragma weak cuLinkAddFile_v2
+#pragma weak cuLinkComplete
+
+static const void *linked(const char *call, const char *path) {
+    CUlinkState link = NULL;
+    void *cubin = NULL;
+    CHECK(cuLinkCreate(0, NULL, NULL, &link));
+    if (strcmp(call, "cuLinkAddFile") == 0) {
+        CHECK(cuLinkAddFile(link, CU_JIT_INPUT_PTX, path, 0, NULL, NULL));
+    } else {
+        const char *ptx = contents_of(path);
+        CHECK(cuLinkAddData(link, CU_JIT_INPUT_PTX, (void *)ptx, strlen(ptx) + 1, "saxpy", 0, NULL, NULL));
+    }
+    CHECK(cuLinkComplete(link, &cubin, &(size_t){0}));
+    return cubin;
+}
+
 static CUmodule load_module(const char *call, const char *path) {
     CUmodule module = NULL;
     if (strcmp(call, "cuModuleLoad") == 0) {
         CHECK(cuModuleLoad(&module, path));
+    } else if (strstr(call, "Link")) {
+        CHECK(cuModuleLoadData(&module, linked(call, path)));
     } else if (strcmp(call, "cuModuleLoadData") == 0) {
         CHECK(cuModuleLoadData(&module, contents_of(path)));
     } else if (strcmp(call, "cuModuleLoadFatBinary") == 0) {
