@@ -1,6 +1,7 @@
 #include "cli/check/layers.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 #define WHITEOUT ".wh."
 #define OPAQUE_WHITEOUT ".wh..wh..opq"
@@ -9,6 +10,7 @@
 typedef struct {
     const char *path;
     LIST_OF(uint64_t) names;
+    size_t sorted; /* how many names there were when they were last sorted */
     StringList promised; /* the layers that Docker's manifest lists; OCI's also list those of platforms not saved */
 } Tar;
 
@@ -94,18 +96,24 @@ void layers_note(Layers *layers, const char *archive, const char *name, Source *
     }
 }
 
-static bool tar_has(const Tar *tar, const char *name) {
+static int compare_hashes(const void *left, const void *right) {
+    uint64_t first = *(const uint64_t *)left;
+    uint64_t second = *(const uint64_t *)right;
+    return (first > second) - (first < second);
+}
+
+/* A tar is known only once it has a name, so the list is never empty. */
+static bool tar_has(Tar *tar, const char *name) {
     uint64_t hash = hash_of(name);
-    FOR_EACH (known, tar->names) {
-        if (*known == hash) {
-            return true;
-        }
+    if (tar->sorted != tar->names.count) {
+        tar->sorted = tar->names.count;
+        qsort(tar->names.items, tar->names.count, sizeof hash, compare_hashes);
     }
-    return false;
+    return bsearch(&hash, tar->names.items, tar->names.count, sizeof hash, compare_hashes);
 }
 
 const char *layers_missing(const Layers *layers, const char *archive) {
-    const Tar *tar = tar_at(layers, archive);
+    Tar *tar = tar_at(layers, archive);
     for (size_t i = 0; tar && i < tar->promised.count; i++) {
         if (!tar_has(tar, tar->promised.items[i])) {
             return tar->promised.items[i];
@@ -115,7 +123,7 @@ const char *layers_missing(const Layers *layers, const char *archive) {
 }
 
 /* By replacing or deleting the file, or a folder on the way to it. */
-static bool tar_hides(const Tar *tar, const char *name) {
+static bool tar_hides(Tar *tar, const char *name) {
     SCOPED_ARENA(scratch);
     for (int start = 0; tar && name[start];) {
         int length = (int)strcspn(name + start, "/");

@@ -46,6 +46,10 @@ void scan_unread(Scan *scan, const Item *item, const char *reason) {
     }
 }
 
+void scan_pass_over(Scan *scan, const Item *item, const char *reason) {
+    add_unread(scan, item, reason, !item->named);
+}
+
 static bool may_need_cuda(const CodeFile *file) {
     FOR_EACH (soname, file->needed) {
         if (soname_is_cuda(*soname)) {
@@ -176,7 +180,7 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
     }
     /* Container runtimes leave empty files where they mounted the driver's libraries. */
     if (!item->named && head.size == 0 && !item->source->error && named_as_library(item->path)) {
-        add_unread(scan, item, "is empty", true);
+        scan_pass_over(scan, item, "is empty");
         return NULL;
     }
     Arena *scratch = item->source->arena;
@@ -185,7 +189,7 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
         return why_not_code(item, module.format, head);
     }
     CodeFile own = {0};
-    CodeFile *file = item->library ? item->library : &own;
+    CodeFile *file = item->library ? &item->library->code : &own;
     size_t first = file->fatbins.count;
     FatbinSearch search = {.arena = scan->arena,
                            .file = file,
@@ -217,7 +221,11 @@ void scan_item(Scan *scan, const Item *item) {
     head.data = arena_copy(source->arena, head.data, head.size);
     const char *foreign = foreign_code(source->arena, head);
     if (foreign) {
-        add_unread(scan, item, foreign, !item->named);
+        if (!item->library) {
+            scan_pass_over(scan, item, foreign);
+        } else if (!item->library->foreign) {
+            item->library->foreign = text_copy(scan->arena, foreign);
+        }
         return;
     }
     Packing packing = packing_of(source, head);

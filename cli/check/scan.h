@@ -34,19 +34,28 @@ typedef struct {
     Harvest *harvest;
 } Scan;
 
+/* Its objects are judged, or passed over, as one. */
+typedef struct {
+    CodeFile code;
+    const char *foreign; /* what an object for another platform is, or NULL */
+} StaticLibrary;
+
 /* A file on disk or in an archive. */
 typedef struct {
     const char *path;
     Source *source;
     int depth; /* 0 on disk */
     bool named;
-    CodeFile *library; /* the static library that it is a member of, or NULL */
+    StaticLibrary *library; /* the one that it is a member of, or NULL */
 } Item;
 
 /* Recognises the item by its content and reads it. */
 void scan_item(Scan *scan, const Item *item);
 
 void scan_unread(Scan *scan, const Item *item, const char *reason);
+
+/* For code of another platform, which is refused only if it was named. */
+void scan_pass_over(Scan *scan, const Item *item, const char *reason);
 
 /* Adds a file that was read whole. */
 void scan_keep(Scan *scan, const Item *item, const CodeFile *file);

@@ -181,7 +181,7 @@ typedef struct {
     const Item *item;
     Packing packing;
     Reader *reader;
-    CodeFile library;
+    StaticLibrary library;
     const char *encrypted; /* why it is not read whole, if an entry is encrypted */
 } Unpacking;
 
@@ -272,13 +272,16 @@ const char *scan_archive(Scan *scan, const Item *item, Packing packing) {
     }
     Reader *reader = arena_defer(scratch, sizeof *reader, close_reader);
     reader->source = item->source;
-    Unpacking unpacking = {scan, item, packing, reader, {.kind = FILE_OBJECT}, NULL};
+    Unpacking unpacking = {scan, item, packing, reader, {.code.kind = FILE_OBJECT}, NULL};
     size_t unread = scan->harvest->unread.count;
     const char *reason = open_reader(scratch, reader, packing);
     reason = reason ? reason : scan_entries(&unpacking);
     reason = reason ? reason : unpacking.encrypted;
+    if (unpacking.library.foreign) {
+        scan_pass_over(scan, item, unpacking.library.foreign);
+    }
     if (!reason && !scan->budget.refusal && !any_harmful_since(scan->harvest->unread, unread)) {
-        scan_keep(scan, item, &unpacking.library);
+        scan_keep(scan, item, &unpacking.library.code);
     }
     return reason;
 }

@@ -173,6 +173,17 @@ def test_other_platforms_in_a_jar_are_passed_over(library):
     assert (result.returncode, check("--gpu", "80", "--require", "full", "k.jar").returncode) == (0, 1)
 
 
+def test_a_static_library_for_another_processor_is_one_file():
+    os.mkdir("sysroot")
+    for name in ("a.o", "b.o"):
+        Path(name).write_bytes(for_aarch64(host_file(name, fatbin("sm_80")).read_bytes()))
+    subprocess.run(["ar", "rcS", "sysroot/libk.a", "a.o", "b.o"], check=True)
+    named = check("--gpu", "80", "sysroot/libk.a")
+    assert named.returncode == 2 and "libk.a is for another processor" in named.stderr, named
+    found = check("--gpu", "80", "sysroot")
+    assert [record["path"] for record in found.records if record["kind"] == "passed-over"] == ["sysroot/libk.a"]
+
+
 def encrypted(library):
     packed = bytearray(zipped({"lib": library}))
     packed[6] |= 1
