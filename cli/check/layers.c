@@ -10,7 +10,7 @@
 typedef struct {
     const char *path;
     LIST_OF(uint64_t) names;
-    size_t sorted; /* how many names there were when they were last sorted */
+    size_t sorted;       /* how many names there were when they were last sorted */
     StringList promised; /* the layers that Docker's manifest lists; OCI's also list those of platforms not saved */
 } Tar;
 

@@ -163,6 +163,12 @@ static const char *why_not_code(const Item *item, ModuleFormat format, Bytes hea
     }
 }
 
+/* Such as cmake_device_link.o. Its machine code alone would say "fails" of a program that runs from PTX. */
+static bool is_device_link_object(const CodeFile *file) {
+    return file->kind == FILE_OBJECT && file->fatbins.count == 1 && file->fatbins.items[0].role == ROLE_LINKED &&
+           file->counted && !file->lost_fatbins;
+}
+
 static const char *scan_fatbin_file(const FatbinSearch *search) {
     size_t first = search->file->fatbins.count;
     const char *refusal = fatbins_search(search, 0, UINT64_MAX);
@@ -208,6 +214,9 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
     }
     if (reason || item->source->error) {
         file->fatbins.count = first;
+    } else if (is_device_link_object(&own)) {
+        scan_pass_over(scan, item,
+                       "is a device link's object, whose PTX lies in others; check what is linked from them");
     } else if (!item->library) {
         scan_keep(scan, item, file);
     }

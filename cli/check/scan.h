@@ -54,7 +54,7 @@ void scan_item(Scan *scan, const Item *item);
 
 void scan_unread(Scan *scan, const Item *item, const char *reason);
 
-/* For code of another platform, which is refused only if it was named. */
+/* For a file that needs no verdict, such as code for another platform. It is refused only if it was named. */
 void scan_pass_over(Scan *scan, const Item *item, const char *reason);
 
 /* Adds a file that was read whole. */

@@ -184,6 +184,16 @@ def test_a_static_library_for_another_processor_is_one_file():
     assert [record["path"] for record in found.records if record["kind"] == "passed-over"] == ["sysroot/libk.a"]
 
 
+def test_a_device_link_object_is_not_judged_without_its_parts():
+    Path("wrapper").write_bytes(struct.pack("<IIQQ", 0x466243B1, 2, 0, 0))
+    link = host_file("build/cmake_device_link.o", fatbin("sm_80"))
+    subprocess.run(["objcopy", "--add-section", ".nvFatBinSegment=wrapper", link], check=True)
+    host_file("build/k.o", fatbin("sm_80 compute_80"))
+    result = check("--gpu", "90", "build")
+    assert (result.returncode, cells(result)) == (0, {"build/k.o": "jit"}), result
+    assert "is a device link's object" in check("--gpu", "90", link).stderr
+
+
 def encrypted(library):
     packed = bytearray(zipped({"lib": library}))
     packed[6] |= 1
