@@ -19,7 +19,8 @@ from support.logs import finding, lines
 PROCESSORS = ["x86_64", "aarch64"]
 PRODUCTS = ["lib/libcudawhy.so", "bin/cudawhy"]
 GLIBC = {"libc.so.6", "libdl.so.2", "libpthread.so.0", "libm.so.6", "ld-linux-aarch64.so.1", "ld-linux-x86-64.so.2"}
-LOADER_HOOKS = {"dlopen", "dlsym", "dlerror", "dladdr", "dladdr1", "abort", "_exit", "__asan_default_options"}
+LOADER_HOOKS = {"dlopen", "dlsym", "dlerror", "dladdr", "dladdr1", "abort", "_exit", "__assert_fail",
+                "__asan_default_options"}
 
 
 def output_of(*command, **options):

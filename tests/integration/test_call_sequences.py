@@ -106,7 +106,7 @@ def test_many_bad_launches_do_not_hide_one_of_another_kind(steps, code):
 
 
 def test_a_module_that_a_shared_runtime_loads_for_the_program_is_the_programs(code, tmp_path):
-    runtime = library(tmp_path / "libcudart.so.13", """int cuLibraryLoadFromFile(), cuLibraryGetKernel(), cuInit();
+    runtime = library(tmp_path / "libcudart.so.99", """int cuLibraryLoadFromFile(), cuLibraryGetKernel(), cuInit();
         int load(char *path) { void *library, *kernel; cuInit(0); cuLibraryLoadFromFile(&library, path, 0, 0, 0, 0, 0, 0);
             return cuLibraryGetKernel(&kernel, library, "work"); }""", SIMULATOR / "libcuda.so.1", "-std=gnu11")
     app = program(tmp_path / "app", "return load(argv[1]) != 0;", runtime, f"-Wl,-rpath-link,{SIMULATOR}",

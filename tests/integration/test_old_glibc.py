@@ -5,8 +5,8 @@ import subprocess
 
 from support import BUILD, SHIM
 
-# Newer headers send these older functions to new symbols.
-RENAMED = re.compile(r"[fl]?stat(at)?(64)?$|__isoc23_")
+# Newer headers send older functions to the first of these. The last is called by a newer compiler's own unwinder.
+RENAMED = re.compile(r"[fl]?stat(at)?(64)?$|__isoc23_|_dl_find_object$")
 
 
 def symbols(*arguments):
