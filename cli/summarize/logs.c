@@ -27,6 +27,7 @@ typedef struct {
     size_t too_new;
     size_t in_text_form;
     bool has_nul;
+    bool reshaped; /* a skipped line has a key of a finding */
 } Log;
 
 static bool is_blank(Bytes line) {
@@ -66,24 +67,25 @@ static void count_skipped(Log *log, size_t *count) {
 /* Launchers put a tag in front of each line, and a whole record may follow one that was cut. */
 static void read_line(Census *census, Log *log, Bytes line) {
     enum {
-        MOST_RECORDS = 16
+        MOST_CUT = 16 /* each may be read to the end of the line */
     };
     size_t before = log->records;
     Bytes rest = bytes_find(line, bytes_of_string(RECORD_START));
-    bool is_cut = false;
+    int cut = 0;
     if (!rest.size && bytes_find(line, bytes_of_string("\"schema\"")).size) {
         take_record(census, log, bytes_find(line, bytes_of_string("{")));
     }
-    for (int tries = 0; rest.size && tries < MOST_RECORDS; tries++) {
+    while (rest.size && cut < MOST_CUT) {
         size_t taken = take_record(census, log, rest);
-        is_cut |= !taken;
+        cut += !taken;
         rest = bytes_find(bytes_from(rest, taken ? taken : 1), bytes_of_string(RECORD_START));
     }
-    if (is_cut || rest.size) {
+    if (cut) {
         count_skipped(log, &census->lines.cut);
     } else if (log->records == before && !is_blank(line)) {
         count_skipped(log, &census->lines.foreign);
         log->in_text_form += is_text_finding(line);
+        log->reshaped |= bytes_find(line, bytes_of_string("\"fixes")).size > 0;
         log->has_nul |= memchr(line.data, 0, line.size) != NULL;
     }
 }
@@ -131,6 +133,8 @@ static void read_log(Reader *reader, const char *path, int descriptor) {
     } else if (log.in_text_form) {
         add_complaint(reader, path,
                       "has findings as text, which are not counted; run the job with CUDAWHY_FORMAT=json");
+    } else if (log.reshaped && !log.records) {
+        add_complaint(reader, path, "has findings that another tool has reformatted; give them as they were logged");
     } else if (log.has_nul && !log.records) {
         add_complaint(reader, path, "is not UTF-8 text; if it is compressed, unpack it first");
     }

@@ -124,6 +124,10 @@ def test_a_log_as_tools_save_it_reads_like_a_clean_one(saved):
     assert summarize("-", stdin=saved(lines(finding(3)))).stdout == of(finding(3)).stdout
 
 
+def test_records_that_lost_their_newlines_all_count():
+    assert summarize("-", stdin=lines(*cluster([39], size=40)).replace("\n", "\r")).totals["processes"] == 40
+
+
 def test_a_file_counts_once_however_it_is_reached(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "deep/a.json").write_text(lines(finding(0)))
@@ -150,9 +154,11 @@ def test_healthy_jobs_and_warnings_exit_with_0(tmp_path):
     (b"cudawhy: error[bad-launch]: k was launched with no threads\n", "CUDAWHY_FORMAT=json"),
     (gzip.compress(lines(finding(1)).encode()), "unpack it"),
     (lines(finding(1)).encode("utf-16"), "not UTF-8"),
+    (json.dumps([finding(1)], indent=2).encode(), "reformatted"),
+    (json.dumps({"log": lines(finding(1)), "stream": "stderr"}).encode(), "reformatted"),
     (lines(finding(1, "not-invented-yet")).encode(), "newer cudawhy"),
     (lines({**finding(1), "schema": 2}).encode(), "newer cudawhy"),
-], ids=["missing", "text", "gzip", "utf-16", "new-code", "new-schema"])
+], ids=["missing", "text", "gzip", "utf-16", "indented", "in-a-string", "new-code", "new-schema"])
 def test_a_log_whose_findings_cannot_be_counted_is_never_called_clean(tmp_path, contents, advice):
     if contents:
         (tmp_path / "log").write_bytes(contents)
