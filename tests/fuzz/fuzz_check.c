@@ -4,6 +4,16 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
+#include <pthread.h>
+
+static bool fuzzing;
+
+/* Without threads `check` reads the file itself, several times faster. libFuzzer starts its own before any input. */
+__typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument) {
+    return fuzzing ? EAGAIN : __real_pthread_create(thread, attributes, start, argument);
+}
 
 static Bytes tarred(Arena *arena, Bytes contents) {
     size_t room = contents.size + 4096;
@@ -24,6 +34,7 @@ static Bytes tarred(Arena *arena, Bytes contents) {
 }
 
 void fuzz_input(Arena *arena, Bytes input) {
+    fuzzing = true;
     command_output(arena, command_check, "check", "--gpu=61,90", "--driver=12.2", "--verbose",
                    file_holding(arena, input), NULL);
     const char *streamed = command_output(arena, command_check, "check", "--gpu=86", "--json",

@@ -9,10 +9,13 @@
 #include "core/rules/products.h"
 #include "core/rules/tensorflow.h"
 #include "core/rules/toolkits.h"
+#include "shim/report/settings.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <ctype.h>
 #include <jansson.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static bool same_version(Version left, Version right) {
     return left.parts == right.parts && version_compare(left, right) == 0;
@@ -99,6 +102,20 @@ static void read_as_question(Arena *arena, const char *text) {
     }
 }
 
+/* One variable an input, since a bad value costs a search for the nearest good one. */
+static void read_as_setting(Arena *arena, const char *text) {
+    static const char *const variables[] = {"CUDAWHY_LOG", "CUDAWHY_LEVEL", "CUDAWHY_EXPECT", "CUDAWHY_IGNORE"};
+    char **before = environ;
+    environ = (char *[]){text_format(arena, "%s=%s", variables[strlen(text) % COUNT_OF(variables)], text), NULL};
+    FindingList complaints = settings_read(arena);
+    environ = before;
+    FOR_EACH (complaint, complaints) {
+        require_writable(*complaint);
+    }
+    REQUIRE(!settings.log || settings.log[0] == '/');
+    free((void *)settings.log);
+}
+
 static void print_safely(Arena *arena, const char *text) {
     const char *printable = text_printable(arena, text);
     REQUIRE(strcmp(text_printable(arena, printable), printable) == 0);
@@ -126,5 +143,6 @@ void fuzz_input(Arena *arena, Bytes input) {
     read_as_file_name(arena, text);
     read_as_question(arena, text);
     require_string(mangled_outline(arena, text));
+    read_as_setting(arena, text);
     print_safely(arena, text);
 }
