@@ -11,3 +11,6 @@ set_target_properties(shim PROPERTIES OUTPUT_NAME cudawhy LIBRARY_OUTPUT_DIRECTO
 
 # A sanitizer calls dlsym while it starts, before instrumented code can run.
 set_source_files_properties(hooks/loader.c hooks/dlerror.c interpose/next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+
+# A stack canary adds up to 3 ns to every launch and allocation, and these hooks have no buffer to guard.
+set_source_files_properties(hooks/generated.c PROPERTIES COMPILE_OPTIONS -fno-stack-protector)

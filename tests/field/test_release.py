@@ -145,8 +145,7 @@ def old_glibc(processor):
     cc = [toolchain / f"bin/{name}-gcc", "-std=gnu17", "-fpermissive", "-pthread", "-Wl,--no-as-needed,-ldl,--as-needed"]
     libraries = toolchain / name / "sysroot/lib64"
     if processor == "aarch64":
-        unwinder = next(toolchain.glob(f"lib/gcc/{name}/*/libgcc_s.so.1"))
-        return Target(processor, [*cc, f"-Wl,-rpath,{unwinder.parent}"], ["qemu-aarch64", "-L", libraries.parent])
+        return Target(processor, cc, ["qemu-aarch64", "-L", libraries.parent])
     loader = libraries / "ld-linux-x86-64.so.2"
     return Target(processor, [*cc, f"-Wl,--dynamic-linker={loader},-rpath,{libraries}"], [],
                   ("qemu-x86_64", "-L", libraries.parent, "-E", f"LD_LIBRARY_PATH={libraries}"))
