@@ -5,6 +5,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* A real launch empties the nearest caches, so each line that a hook touches costs a miss. This is one. */
 typedef struct {
     const struct Binding *entered;   /* written by the thunk, which relies on it coming first */
     const struct Binding *outermost; /* the wrapped call that the program itself made, while it runs */
@@ -15,7 +16,7 @@ typedef struct {
     bool inner_failure_is_old; /* and that failure was diagnosed before */
     bool diagnosing;           /* hooks only forward */
     int last_failure;          /* the result that the program last got from a wrapped call that failed */
-} ThreadState;
+} __attribute__((aligned(64))) ThreadState;
 
 /* Initial-exec storage costs one load and never allocates. */
 extern __thread ThreadState this_thread __attribute__((tls_model("initial-exec")));

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    REMEMBERED_LAUNCHES = 8
+    REMEMBERED_LAUNCHES = 4 /* so that an Activity is one cache line */
 };
 
 typedef struct Activity {
@@ -19,7 +19,7 @@ typedef struct Activity {
 /* Stands in for a kernel's handle. */
 extern const char LAUNCHED_GRAPH[];
 
-Activity *activity_claim(void);
+Activity *activity_claim(void) __attribute__((cold));
 
 static inline Activity *activity_of_thread(void) {
     return __builtin_expect(!this_thread.activity, 0) ? activity_claim() : this_thread.activity;

@@ -14,15 +14,19 @@ typedef struct {
     bool outermost;
 } Entry;
 
-/* First in a hook: any other wrapped call overwrites what the thunk left. */
-static inline Entry call_enter(void) {
-    Entry entry = {this_thread.entered, !this_thread.outermost};
+static inline Entry call_enter_with(const Binding *binding) {
+    Entry entry = {binding, !this_thread.outermost};
     /* Pairs with the store that published the binding; the thunk's own load is a plain one. */
     (void)__atomic_load_n(&entry.binding->hook, __ATOMIC_ACQUIRE);
     if (entry.outermost) {
         this_thread.outermost = entry.binding;
     }
     return entry;
+}
+
+/* First in a hook: any other wrapped call overwrites what the thunk left. */
+static inline Entry call_enter(void) {
+    return call_enter_with(this_thread.entered);
 }
 
 static inline void *call_target(Entry entry) {
@@ -51,7 +55,7 @@ static inline bool call_leave_quietly(Entry entry, int result) {
 }
 
 /* Returns the result for the program. */
-int call_leave_slowly(Entry entry, int result, const void *caller, const Details *details);
+int call_leave_slowly(Entry entry, int result, const void *caller, const Details *details) __attribute__((cold));
 
 #define CALLER __builtin_return_address(0)
 

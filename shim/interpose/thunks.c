@@ -10,20 +10,53 @@ Binding thunk_bindings[THUNK_COUNT];
 static unsigned claimed;
 
 const Binding *thunk_binding(const void *address) {
+    for (const DirectHook *direct = direct_hooks; direct->code; direct++) {
+        if (direct->code == address) {
+            return direct->binding;
+        }
+    }
     uintptr_t offset = (uintptr_t)address - (uintptr_t)thunk_code;
     return offset < sizeof thunk_code && offset % THUNK_SIZE == 0 ? &thunk_bindings[offset / THUNK_SIZE] : NULL;
 }
 
 static bool is_same(const Binding *binding, const Binding *wanted) {
-    return __atomic_load_n(&binding->hook, __ATOMIC_ACQUIRE) && binding->real == wanted->real &&
-           binding->function == wanted->function && binding->lazy_slot == wanted->lazy_slot &&
-           binding->imported == wanted->imported;
+    return __atomic_load_n(&binding->hook, __ATOMIC_ACQUIRE) &&
+           __atomic_load_n(&binding->real, __ATOMIC_RELAXED) == wanted->real && binding->function == wanted->function &&
+           binding->lazy_slot == wanted->lazy_slot && binding->imported == wanted->imported;
+}
+
+static void publish(Binding *binding, const Binding *wanted) {
+    binding->lazy_slot = wanted->lazy_slot;
+    binding->function = wanted->function;
+    binding->imported = wanted->imported;
+    __atomic_store_n(&binding->hook, wanted->function->hook, __ATOMIC_RELEASE);
+}
+
+static void *direct_hook_for(const Binding *wanted) {
+    for (const DirectHook *direct = direct_hooks; direct->code && !wanted->lazy_slot; direct++) {
+        Binding *binding = direct->binding;
+        if (direct->copy_of != wanted->function->hook) {
+            continue;
+        }
+        if (__atomic_compare_exchange_n(&binding->real, &(void *){NULL}, wanted->real, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED)) {
+            publish(binding, wanted);
+        }
+        if (is_same(binding, wanted)) {
+            return direct->code;
+        }
+    }
+    return NULL;
 }
 
 /* Without a lock, which could be held across a fork. A race costs one spare thunk. */
 void *thunk_for(Binding wanted) {
     if (!wanted.real || thunk_binding(wanted.real)) {
         return wanted.real;
+    }
+    void *direct = direct_hook_for(&wanted);
+    if (direct) {
+        return direct;
     }
     unsigned index = __atomic_load_n(&claimed, __ATOMIC_RELAXED);
     for (unsigned i = 0; i < index; i++) {
@@ -36,11 +69,7 @@ void *thunk_for(Binding wanted) {
             return wanted.real;
         }
     } while (!__atomic_compare_exchange_n(&claimed, &index, index + 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-    Binding *binding = &thunk_bindings[index];
-    binding->real = wanted.real;
-    binding->lazy_slot = wanted.lazy_slot;
-    binding->function = wanted.function;
-    binding->imported = wanted.imported;
-    __atomic_store_n(&binding->hook, wanted.function->hook, __ATOMIC_RELEASE);
+    thunk_bindings[index].real = wanted.real;
+    publish(&thunk_bindings[index], &wanted);
     return thunk_code[index];
 }

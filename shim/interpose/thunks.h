@@ -23,6 +23,17 @@ typedef struct Binding {
     bool imported; /* handed out through an import slot, which no CUDA runtime uses to reach the driver */
 } Binding;
 
+/* A copy of a hook that has one binding built in, and so needs no thunk. It serves whoever asks first. After a real
+ * launch the processor's caches are cold, and the thunk's jump is a good part of the cost. */
+typedef struct {
+    void *copy_of;
+    void *code;
+    Binding *binding;
+} DirectHook;
+
+/* Up to a zeroed one. */
+extern const DirectHook direct_hooks[];
+
 /* `wanted.real` itself if the thunks have run out, or if it is a thunk already. */
 void *thunk_for(Binding wanted);
 

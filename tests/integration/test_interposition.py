@@ -146,6 +146,15 @@ def test_two_runtimes_are_never_crossed(tmp_path):
     assert unchanged([program(tmp_path / "app", body), *plugins]).stdout == "0404"
 
 
+def test_launches_of_more_runtimes_than_there_are_direct_hooks_are_not_crossed(tmp_path):
+    runtimes = [library(tmp_path / f"libruntime{result}.so", f"int cudaLaunchKernelExC(void) {{ return {result}; }}")
+                for result in (801, 0, 806, 807)]
+    body = """for (int i = 0; i < 8; i++) { Dl_info info;
+        int (*launch)(void *, void *, void *) = dlsym(dlopen(argv[1 + i % 4], RTLD_NOW), "cudaLaunchKernelExC");
+        dladdr(launch, &info); printf("%d %s\\n", launch(0, 0, 0), info.dli_fname); }"""
+    assert unchanged([program(tmp_path / "app", body), *runtimes]).codes == ["unexplained"] * 3
+
+
 def test_a_dispatcher_that_asks_its_sub_library_for_the_same_name_gives_one_finding(failing, tmp_path):
     dispatcher = library(tmp_path / "libdispatcher.so", "int cudaMalloc(void **out, size_t size) {"
                          f'return ((Malloc *)dlsym(dlopen("{failing}", RTLD_NOW), "cudaMalloc"))(out, size); }}')

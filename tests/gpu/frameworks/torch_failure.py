@@ -25,4 +25,4 @@ except RuntimeError as error:
 if "--time" in sys.argv:
     for record in map(json.loads, Path(os.environ["CUDAWHY_LOG"]).read_text().splitlines()):
         delay = datetime.fromisoformat(record["time"]).timestamp() - began
-        print(f"{1000 * delay:.0f} ms to {record.get('code') or record['message']}", file=sys.stderr)
+        print(f"{1000 * delay:.0f} ms to {record.get('code') or record['kind']}", file=sys.stderr)
