@@ -21,10 +21,10 @@ static void *hooked;
 static Pairs pairs;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* The kernel changes with each launch, which is the dearer case. */
+/* The kernel changes with each launch, which is the dearer case. The thread's own clock leaves out waits for a core. */
 static double time_of_one(void *function) {
     static const char kernels[8];
-    double start = nanoseconds();
+    double start = nanoseconds_of(CLOCK_THREAD_CPUTIME_ID);
     for (int i = 0; i < CALLS; i++) {
         if (name[2] == 'L') {
             ((Launch *)function)(&kernels[i % 8], 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
@@ -32,7 +32,7 @@ static double time_of_one(void *function) {
             ((Allocate *)function)(NULL, 1);
         }
     }
-    return (nanoseconds() - start) / CALLS;
+    return (nanoseconds_of(CLOCK_THREAD_CPUTIME_ID) - start) / CALLS;
 }
 
 static void *measure(void *unused) {

@@ -5,10 +5,14 @@
 #include <stdio.h>
 #include <time.h>
 
-static inline double nanoseconds(void) {
+static inline double nanoseconds_of(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static inline double nanoseconds(void) {
+    return nanoseconds_of(CLOCK_MONOTONIC);
 }
 
 typedef struct {

@@ -10,7 +10,7 @@ Binding thunk_bindings[THUNK_COUNT];
 static unsigned claimed;
 
 const Binding *thunk_binding(const void *address) {
-    for (const DirectHook *direct = direct_hooks; direct->code; direct++) {
+    for (const DirectHook *direct = direct_hooks; direct->binding; direct++) {
         if (direct->code == address) {
             return direct->binding;
         }
@@ -33,7 +33,7 @@ static void publish(Binding *binding, const Binding *wanted) {
 }
 
 static void *direct_hook_for(const Binding *wanted) {
-    for (const DirectHook *direct = direct_hooks; direct->code && !wanted->lazy_slot; direct++) {
+    for (const DirectHook *direct = direct_hooks; direct->binding && !wanted->lazy_slot; direct++) {
         Binding *binding = direct->binding;
         if (direct->copy_of != wanted->function->hook) {
             continue;
