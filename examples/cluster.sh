@@ -4,7 +4,7 @@
 
 build=$(realpath --canonicalize-missing "${CUDAWHY_BUILD:-build}")
 job=$build/examples/$1
-scripts/install-packages "${@:2}"
+scripts/install-packages --build-only "${@:2}"
 scripts/build "$build" -DCUDAWHY_TESTS=ON >&2
 rm -rf "$job"
 mkdir -p "$job/logs"
