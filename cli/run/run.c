@@ -107,7 +107,10 @@ static const char *find_program(Arena *arena, const char *name) {
 }
 
 static int complain_not_found(Arena *arena, const char *name) {
-    if (strchr(name, '=')) {
+    if (strchr(name, ' ') && strcspn(name, " ") < strcspn(name, "=")) {
+        complain("%s is not a program; give the command and its arguments without quotes around them all",
+                 text_shell_quote(arena, name));
+    } else if (strchr(name, '=')) {
         complain("%s is not a program; set variables before 'cudawhy run', or with 'cudawhy run env'", name);
     } else if (access(name, X_OK) == 0) {
         complain("%s is not on PATH; for the one in this folder, write %s", name,

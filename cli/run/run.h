@@ -3,6 +3,9 @@
 
 #include "cli/commands.h"
 
+#include <stdint.h>
+#include <sys/types.h>
+
 enum {
     EXIT_CANNOT_EXECUTE = 126, /* as in a shell */
     EXIT_NOT_FOUND = 127
@@ -14,7 +17,21 @@ bool preload_shim(Arena *arena);
 /* Says so if the loader will not preload anything into this program. */
 void warn_if_unwatchable(Arena *arena, const char *program);
 
-/* Runs the program to its end and passes on the signals that are sent to us meanwhile.
+/* An idle child, which gets the signals that are sent to our whole process group or control group.
+ * Zeroed if it could not be started; it then gets none. It ends with us. */
+typedef struct {
+    pid_t pid;
+    int input;
+    uint64_t earlier; /* what its forerunners got, and nobody has asked about */
+} Witness;
+
+Witness witness_start(void);
+void witness_end(Witness witness);
+
+/* Whether it got this signal since the last such question. */
+bool witness_got(Witness *witness, int signal);
+
+/* Runs the program to its end and passes on the signals that reach us, and not it, meanwhile.
  * Returns the status from waitpid, or -1 with errno set if it could not be started. */
 int supervise(const char *program, char **argv);
 

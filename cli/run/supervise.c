@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Signals that stop and continue a job are left to act on us too, or the shell would not see it stop. */
@@ -19,9 +20,38 @@ static sigset_t signals_passed_on(void) {
     return signals;
 }
 
-/* A terminal signals the whole group, so the program has its own; but it hangs up on a session's leader alone. */
-static bool reached_only_us(const siginfo_t *signal) {
-    return signal->si_code <= 0 || (signal->si_signo == SIGHUP && getsid(0) == getpid());
+/* A terminal signals the whole group, but it hangs up on a session's leader alone. */
+static bool is_from_terminal_to_group(const siginfo_t *signal) {
+    int number = signal->si_signo;
+    return signal->si_code == SI_KERNEL &&
+           (number == SIGINT || number == SIGQUIT || number == SIGWINCH || (number == SIGHUP && getsid(0) != getpid()));
+}
+
+static bool reached_group(Witness *witness, const siginfo_t *signal) {
+    /* systemd and Slurm signal a job's processes one by one, and timeout signals its child before the group. */
+    static const struct timespec senders_round = {.tv_nsec = 50 * 1000000L};
+    nanosleep(&senders_round, NULL);
+    if (!witness_got(witness, signal->si_signo)) {
+        return is_from_terminal_to_group(signal);
+    }
+    sigset_t repeat;
+    sigemptyset(&repeat);
+    sigaddset(&repeat, signal->si_signo);
+    sigtimedwait(&repeat, NULL, &(struct timespec){0});
+    return true;
+}
+
+static void pass_on(pid_t child, Witness *witness, const siginfo_t *signal) {
+    bool to_group = reached_group(witness, signal);
+    if (signal->si_pid == child) {
+        return;
+    }
+    if (!to_group) {
+        kill(child, signal->si_signo);
+    } else if (getpgid(child) == child) {
+        /* It has made a group of its own, as timeout does. In our place it would have led ours. */
+        kill(-child, signal->si_signo);
+    }
 }
 
 /* A script without a #! line goes to the shell, but a program for another processor must not. */
@@ -37,13 +67,12 @@ static void execute(const char *program, char **argv) {
     }
 }
 
-static int wait_for(pid_t child, const sigset_t *signals) {
+static int wait_for(pid_t child, Witness *witness, const sigset_t *signals) {
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t signal;
-        if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD && reached_only_us(&signal) &&
-            signal.si_pid != child) {
-            kill(child, signal.si_signo);
+        if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD) {
+            pass_on(child, witness, &signal);
         }
     }
     return status;
@@ -70,9 +99,11 @@ int supervise(const char *program, char **argv) {
         _exit(write(report[1], &error, sizeof error) > 0 ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
     }
     close(report[1]);
+    Witness witness = witness_start();
     bool failed = child < 0 || read(report[0], &error, sizeof error) > 0;
     close(report[0]);
-    int status = child < 0 ? -1 : wait_for(child, &signals);
+    int status = child < 0 ? -1 : wait_for(child, &witness, &signals);
+    witness_end(witness);
     errno = error;
     return failed ? -1 : status;
 }

@@ -269,9 +269,15 @@ static bool is_planned(NeedList needs, const char *name) {
     return false;
 }
 
-static NeedList with_dependencies(Loader *loader, Need first) {
+static NeedList with_dependencies(Loader *loader, Need first, StringList preloads) {
     NeedList needs = {0};
     LIST_PUSH(loader->arena, &needs, first);
+    FOR_EACH (name, preloads) {
+        Need preload = loader_find(loader, *name, first.found);
+        if (first.found && preload.found) {
+            LIST_PUSH(loader->arena, &needs, preload);
+        }
+    }
     for (size_t i = 0; i < needs.count; i++) {
         const SharedObject *object = needs.items[i].found;
         if (!object || object->place.step == FOUND_LOADED) {
@@ -292,7 +298,7 @@ static NeedList with_dependencies(Loader *loader, Need first) {
 }
 
 NeedList loader_load(Loader *loader, const char *name, const SharedObject *caller) {
-    return with_dependencies(loader, loader_find(loader, name, caller));
+    return with_dependencies(loader, loader_find(loader, name, caller), (StringList){0});
 }
 
 NeedList loader_start(Loader *loader, const char *path) {
@@ -307,7 +313,7 @@ NeedList loader_start(Loader *loader, const char *path) {
         loader->loaded = (SharedObjects){0};
         LIST_PUSH(loader->arena, &loader->loaded, program);
     }
-    NeedList needs = with_dependencies(loader, first);
+    NeedList needs = with_dependencies(loader, first, loader->preloads);
     loader->loaded = loaded;
     return needs;
 }

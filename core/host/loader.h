@@ -62,6 +62,7 @@ typedef struct {
     Arena *arena;
     const char *root;
     const char *library_path; /* LD_LIBRARY_PATH; may be NULL */
+    StringList preloads;      /* LD_PRELOAD, which loader_start heeds if it is assigned */
     uint16_t machine;         /* this processor's; assign another before the first search to model that */
     SharedObjects loaded;     /* the program first */
     bool has_read_cache;

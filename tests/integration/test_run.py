@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,7 @@ def test_missing_shim_is_named(tmp_path):
     (["--expect", "cudnn=x", "true"], 2, "'x' is not a version"), (["--ignore", "ptx-jot", "true"], 2, "ptx-jit"),
     (["--lod", "true"], 2, "--lod is not an option"), (["-xy", "true"], 2, "-x is not an option"),
     (["--log"], 2, "--log needs a value"), (["no-such-program"], 127, "no such program"),
+    (["python train.py --rate=1"], 127, "without quotes"),
     (["A=1", "true"], 127, "set variables before"), (["/"], 126, "Permission denied")])
 def test_bad_input_is_refused_with_its_cause(arguments, status, phrase):
     result = cudawhy("run", *arguments)
@@ -72,22 +74,59 @@ COUNTS_SIGNALS = """
 import signal, sys
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
 print("ready", flush=True)
+signal.alarm(30)
 first = signal.sigwait([signal.SIGINT, signal.SIGTERM])
 sys.exit(99 if signal.sigtimedwait([first], 0.3) else first)
 """
+ANSWERS_TWO_SIGNALS = """
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+for _ in range(2):
+    print("ready", flush=True)
+    assert signal.sigtimedwait([signal.SIGUSR1], 20) and not signal.sigtimedwait([signal.SIGUSR1], 1)
+"""
+
+IN_OWN_GROUP = "import os; os.setpgid(0, 0)"
 
 
-def test_signal_reaches_the_program_once():
-    with subprocess.Popen([CLI, "run", sys.executable, "-c", COUNTS_SIGNALS], stdout=subprocess.PIPE) as process:
+def family_of(pid):
+    """`cudawhy run`, its command and its witness, once the last has started."""
+    for _ in range(3000):
+        children = [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        if "cat\n" in (Path(f"/proc/{child}/comm").read_text() for child in children):
+            return [pid, *children]
+        time.sleep(0.01)
+    raise TimeoutError
+
+
+def to_each(pid, number):
+    for member in reversed(family_of(pid)):
+        os.kill(member, number)
+
+
+@pytest.mark.parametrize("send, prelude", [(os.kill, ""), (os.killpg, ""), (to_each, ""), (os.killpg, IN_OWN_GROUP)])
+def test_signal_reaches_the_program_once(send, prelude):
+    with subprocess.Popen([CLI, "run", sys.executable, "-c", prelude + COUNTS_SIGNALS], stdout=subprocess.PIPE,
+                          start_new_session=True) as process:
         process.stdout.readline()
-        process.terminate()
+        send(process.pid, signal.SIGTERM)
         assert process.wait(30) == signal.SIGTERM
 
 
-def test_interrupt_from_a_terminal_reaches_the_program_once():
+def test_signal_for_run_alone_is_passed_on_after_one_for_the_group():
+    with subprocess.Popen([CLI, "run", sys.executable, "-c", ANSWERS_TWO_SIGNALS], stdout=subprocess.PIPE,
+                          start_new_session=True) as process:
+        for send in (os.killpg, os.kill):
+            process.stdout.readline()
+            send(process.pid, signal.SIGUSR1)
+        assert process.wait(30) == 0
+
+
+@pytest.mark.parametrize("prelude", ["", IN_OWN_GROUP])
+def test_interrupt_from_a_terminal_reaches_the_program_once(prelude):
     pid, terminal = pty.fork()
     if pid == 0:
-        os.execv(CLI, [CLI, "run", sys.executable, "-c", COUNTS_SIGNALS])
+        os.execv(CLI, [CLI, "run", sys.executable, "-c", prelude + COUNTS_SIGNALS])
     os.read(terminal, 100)
     os.write(terminal, b"\x03")
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == signal.SIGINT
@@ -110,6 +149,13 @@ def test_program_that_the_loader_refuses_is_explained(tmp_path):
     cudawhy("run", "--json", "--log", "found.log", app, env=env, cwd=tmp_path)
     assert json.loads((tmp_path / "found.log").read_text())["code"] == "library-off-path"
     assert "cudawhy" not in cudawhy("run", "--ignore", "library-off-path", app, env=env).stderr.replace(str(tmp_path), "")
+
+
+def test_library_that_is_preloaded_is_not_blamed_for_the_programs_own_status(tmp_path):
+    runtime = nvidia_library(tmp_path / "away", "libcudart.so.7.5")
+    app = compile_c("int main(void) { return 127; }", tmp_path / "app", "-Wl,--no-as-needed", runtime)
+    result = cudawhy("run", app, env={"LD_PRELOAD": runtime})
+    assert (result.returncode, result.stderr) == (127, "")
 
 
 def test_program_for_another_processor_is_explained(tmp_path):
