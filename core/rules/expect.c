@@ -25,10 +25,18 @@ static Version *version_named(Expected *expected, const char *name) {
     return strcmp(name, "nccl") == 0 ? &expected->nccl : NULL;
 }
 
+/* Package managers and NCCL's banner add a build: "2.18.3-1+cuda12.1". */
+static const char *release_of(Arena *arena, const char *value) {
+    value += *value == 'v';
+    size_t length = strcspn(value, "-+");
+    bool has_patch = version_read(value, NULL).parts == 3;
+    return has_patch ? text_of_bytes(arena, bytes_of(value, length)) : value;
+}
+
 const char *expected_parse(Arena *arena, const char *text, Expected *expected) {
     *expected = (Expected){0};
     Expected parsed = {0};
-    StringList words = text_split(arena, text_lower(arena, text), ",;=\"' \t\r\n");
+    StringList words = text_split(arena, text_lower(arena, text), ",;:=\"' \t\r\n");
     for (size_t i = 0; i < words.count; i += 2) {
         const char *name = words.items[i];
         Version *slot = version_named(&parsed, name);
@@ -39,7 +47,7 @@ const char *expected_parse(Arena *arena, const char *text, Expected *expected) {
             return text_format(arena, "%s has no version", name);
         }
         const char *value = words.items[i + 1];
-        *slot = version_parse(value + (*value == 'v'));
+        *slot = version_parse(release_of(arena, value));
         if (slot->parts == 1 && slot->major >= 1000) {
             *slot = slot == &parsed.cuda ? version_of_cuda(slot->major) : decode(slot->major);
         }
