@@ -254,6 +254,26 @@ static const char *find_better_copy(const Loader *loader, const LoadFacts *facts
     return NULL;
 }
 
+/* dlopen also takes a library's other names: libcudnn.so and libcudnn.so.9.10.1 for libcudnn.so.9. */
+static void find_under_other_name(const Loader *loader, const LoadFacts *facts, Absent *absent) {
+    Arena *arena = loader->arena;
+    const char *name = absent->need->name;
+    FOR_EACH (copy, facts->installed.libraries) {
+        bool is_link_time_name = strcmp(name, text_format(arena, "%s.so", soname_stem(arena, copy->soname))) == 0;
+        if (!is_link_time_name && !text_starts_with(name, text_format(arena, "%s.", copy->soname))) {
+            continue;
+        }
+        const char *path = text_format(arena, "%s/%s", copy->folder, name);
+        if (root_exists(arena, loader->root, path)) {
+            *absent = (Absent){.need = absent->need, .beside = path, .asker_library = absent->asker_library};
+            return;
+        }
+        if (is_link_time_name && (!absent->nameless || cuda_range_has(facts->runtime, copy->cuda))) {
+            absent->nameless = copy;
+        }
+    }
+}
+
 static void gather_surroundings(Loader *loader, LoadFacts *facts) {
     const Need *first = &facts->needs.items[0];
     const SharedObject *near = first->found ? first->found : first->asker;
@@ -262,6 +282,15 @@ static void gather_surroundings(Loader *loader, LoadFacts *facts) {
     facts->in_conda = !loader->root && getenv("CONDA_PREFIX");
     FOR_EACH (object, loader->loaded) {
         facts->in_jvm |= strcmp(path_name((*object)->path), "libjvm.so") == 0;
+        const char *soname = (*object)->dynamic.soname;
+        if (soname && text_starts_with(soname, "libcudart.so.")) {
+            facts->runtime = soname_toolkits(soname);
+        }
+    }
+    FOR_EACH (absent, facts->absent) {
+        if (!absent->beside && !absent->need->found && absent->need->flaw == FLAW_NONE) {
+            find_under_other_name(loader, facts, absent);
+        }
     }
     FOR_EACH (unmet, facts->unmet) {
         unmet->better_copy = unmet->other_string_abi ? NULL : find_better_copy(loader, facts, unmet);

@@ -6,8 +6,9 @@
 /* A library that the search does not find, or finds only as a link to another release. */
 typedef struct {
     const Need *need;
-    const char *beside;             /* its path, if it lies beside the file that needs it */
-    InstalledLibrary asker_library; /* zeroed unless the file that needs it is NVIDIA's */
+    const char *beside;               /* its path, if it lies beside the file that needs it, or beside its soname */
+    const InstalledLibrary *nameless; /* for a name without a version, a copy that lacks only that link */
+    InstalledLibrary asker_library;   /* zeroed unless the file that needs it is NVIDIA's */
 } Absent;
 
 /* A symbol or symbol version that one file needs and the library it gets does not have. */
@@ -30,7 +31,8 @@ typedef struct {
     const char *processor; /* this machine's */
     Installed installed;   /* this and the rest are gathered only if something is wrong */
     StringList configured_folders;
-    bool in_jvm; /* fixes may name Maven coordinates */
+    CudaRange runtime; /* of the CUDA runtime that the process has loaded, if any */
+    bool in_jvm;       /* fixes may name Maven coordinates */
     bool in_conda;
 } LoadFacts;
 

@@ -98,6 +98,7 @@ static void sort_absent(Shortfall *shortfall, const Absent *absent) {
     if (copy && strcmp(path_name(copy->path), need->name) != 0) {
         strings_add_once(arena, &shortfall->unlinked, copy->folder);
     }
+    copy = copy ? copy : absent->nameless;
     if (copy || absent->beside) {
         LIST_PUSH(arena, &shortfall->off_path, need->name);
         strings_add_once(arena, &shortfall->folders, copy ? copy->folder : path_folder(arena, absent->beside));
@@ -137,7 +138,7 @@ static const char *products_text(const Shortfall *shortfall, StringList names) {
             const char *toolkit = cuda_range_text(arena, shortfall->toolkits);
             product = names.count == 1 ? text_format(arena, "%s of %s", *name, toolkit) : toolkit;
         } else if (library && library->family != FAMILY_TOOLKIT && version_known(number) && !shortfall->torn) {
-            product = text_format(arena, "%s %d", library->product, number.major);
+            product = text_format(arena, "%s %s", library->product, version_text(arena, number));
         }
         strings_add_once(arena, &products, product);
     }
@@ -168,6 +169,11 @@ static Finding *headline(const Shortfall *shortfall) {
     if (flawed && shortfall->facts->absent.count == 1) {
         return finding_new(arena, flawed->found ? CODE_LIBRARY_WRONG_VERSION : CODE_LIBRARY_MISSING, SEVERITY_ERROR,
                            "%s cannot be loaded: %s", path_name(flawed->name), flaw_text(arena, flawed));
+    }
+    const Absent *first = &shortfall->facts->absent.items[0];
+    if (first->nameless && shortfall->facts->absent.count == 1) {
+        return finding_new(arena, CODE_LIBRARY_MISSING, SEVERITY_ERROR, "%s asks for %s, which is installed only as %s",
+                           who, first->need->name, path_name(first->nameless->path));
     }
     if (!shortfall->to_install.count) {
         return finding_new(arena, CODE_LIBRARY_OFF_PATH, SEVERITY_ERROR,
@@ -253,6 +259,14 @@ static void offer_paths(Finding *finding, const Shortfall *shortfall) {
         finding_fix(finding, "restore the links that installing makes: ldconfig -n %s",
                     text_shell_quote(arena, *folder));
     }
+    FOR_EACH (absent, shortfall->facts->absent) {
+        const InstalledLibrary *copy = absent->nameless;
+        if (copy) {
+            finding_fix(finding, "add the link that its development package has: ln -s %s %s",
+                        text_shell_quote(arena, path_name(copy->path)),
+                        text_shell_quote(arena, text_format(arena, "%s/%s", copy->folder, absent->need->name)));
+        }
+    }
     StringList unsearched = {0};
     bool all_configured = true;
     FOR_EACH (folder, shortfall->folders) {
@@ -293,9 +307,14 @@ static void offer_tensorflow(Finding *finding, const Shortfall *shortfall) {
 static void offer_packages(Finding *finding, const Shortfall *shortfall, StringList sonames) {
     Arena *arena = shortfall->arena;
     const char *products = products_text(shortfall, sonames);
-    const char *pip = install_command(arena, INSTALLER_PIP, sonames, shortfall->toolkits);
-    const char *conda = install_command(arena, INSTALLER_CONDA, sonames, shortfall->toolkits);
-    const char *apt = install_command(arena, INSTALLER_APT, sonames, shortfall->toolkits);
+    /* cuDNN, NCCL and cuRAND keep their sonames from one CUDA to the next. */
+    CudaRange toolkits = cuda_range_common(shortfall->toolkits, shortfall->facts->runtime);
+    if (!toolkits.first || !install_command(arena, INSTALLER_CONDA, sonames, toolkits)) {
+        toolkits = shortfall->toolkits;
+    }
+    const char *pip = install_command(arena, INSTALLER_PIP, sonames, toolkits);
+    const char *conda = install_command(arena, INSTALLER_CONDA, sonames, toolkits);
+    const char *apt = install_command(arena, INSTALLER_APT, sonames, toolkits);
     if (pip && shortfall->file && strstr(shortfall->file, "-packages/")) {
         finding_fix(finding, "install %s: %s", products, pip);
     } else if (conda && (shortfall->facts->in_conda || !apt)) {
@@ -346,11 +365,19 @@ static void offer_repair(Finding *finding, const Need *need) {
     }
 }
 
+/* These open what the program's own code tells them to. */
+static bool is_go_between(const SharedObject *file) {
+    const char *name = path_name(file->path);
+    return text_starts_with(name, "_ctypes.") || text_starts_with(name, "_cffi_backend.");
+}
+
 Finding *rule_absent_libraries(Arena *arena, const LoadFacts *facts) {
     const Need *first = &facts->needs.items[0];
     const SharedObject *file = first->found && first != facts->absent.items[0].need ? first->found : first->asker;
-    Shortfall shortfall = {
-        .arena = arena, .facts = facts, .file = file ? file->path : NULL, .toolkits = toolkits_needed(facts)};
+    Shortfall shortfall = {.arena = arena,
+                           .facts = facts,
+                           .file = file && !is_go_between(file) ? file->path : NULL,
+                           .toolkits = toolkits_needed(facts)};
     FOR_EACH (absent, facts->absent) {
         sort_absent(&shortfall, absent);
     }

@@ -164,7 +164,7 @@ static const char *pip_package(Arena *arena, const CudaLibrary *library, Version
 
 static const char *conda_package(Arena *arena, const CudaLibrary *library, Version number, Version cuda) {
     if (library->family == FAMILY_CUDNN) {
-        return text_format(arena, "cudnn=%d", number.major);
+        return text_format(arena, "cudnn=%s", version_text(arena, number));
     }
     if (library->family == FAMILY_TOOLKIT && cuda.major < 12) {
         return cuda.major ? text_format(arena, "cudatoolkit=%d.%d", cuda.major, cuda.minor) : NULL;
@@ -188,6 +188,15 @@ static const char *apt_package(Arena *arena, const CudaLibrary *library, Version
     return text_format(arena, "%s-%d-%d", cuda.major < 11 ? "cuda-libraries" : library->conda, cuda.major, cuda.minor);
 }
 
+static bool has_build_for(const CudaLibrary *library, Version number, Version cuda) {
+    if (library->family != FAMILY_CUDNN || !cuda.major) {
+        return true;
+    }
+    return number.major < 8    ? cuda.major <= 10
+           : number.major == 8 ? cuda.major >= 10 && cuda.major <= 12
+                               : cuda.major >= 11;
+}
+
 const char *install_command(Arena *arena, Installer installer, StringList sonames, CudaRange range) {
     static const struct {
         const char *command;
@@ -205,14 +214,16 @@ const char *install_command(Arena *arena, Installer installer, StringList soname
     FOR_EACH (soname, sonames) {
         const CudaLibrary *library = cuda_library_of(*soname);
         Version number = soname_version(*soname);
-        const char *package =
-            library && version_known(number) ? installers[installer].package(arena, library, number, cuda) : NULL;
+        const char *package = library && version_known(number) && has_build_for(library, number, cuda)
+                                  ? installers[installer].package(arena, library, number, cuda)
+                                  : NULL;
         if (!package) {
             return NULL;
         }
         strings_add_once(arena, &packages, package);
     }
-    if (installer == INSTALLER_CONDA && cuda.major >= 12) {
+    bool names_toolkit = strstr(text_join(arena, packages, " "), "cudatoolkit=");
+    if (installer == INSTALLER_CONDA && cuda.major >= 11 && !names_toolkit) {
         LIST_PUSH(arena, &packages, text_format(arena, "cuda-version=%s", release_text(arena, range.last)));
     }
     return text_format(arena, "%s %s", installers[installer].command, text_join(arena, packages, " "));

@@ -206,3 +206,8 @@ def test_file_for_another_processor(machine):
 def test_own_library_beside_the_file_is_off_the_path(machine):
     machine.plugin(shutil.copy(machine.absent("libhelper.so"), machine.install("app", "libother.so").parent))
     machine.says("library-off-path", "libhelper.so", "export LD_LIBRARY_PATH=/app")
+
+
+def test_package_that_was_never_built_is_not_offered(machine):
+    machine.plugin(machine.absent("libcudnn.so.8"), machine.install("usr/lib", "libcudart.so.13"))
+    machine.says("library-missing", "install cuDNN 8", never=["cuda13", "cuda-version=13"], path="/usr/lib")
