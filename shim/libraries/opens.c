@@ -148,7 +148,7 @@ static void explain_failed_open(Diagnosis *diagnosis, void *context) {
     if (opens_own_part || ((is_required || is_foreign) && is_cudas_concern(&facts))) {
         failed->headline = say_all(diagnosis, findings, !opens_own_part);
     } else if (findings.count) {
-        probe_hold(diagnosis, findings.items[0], failed->open);
+        failed->headline = probe_hold(diagnosis, findings.items[0], failed->open);
     } else if (is_required && file && needs_lack_driver(needs)) {
         failed->headline = say_all(diagnosis, absent_driver(loader, file), true);
     }
@@ -164,6 +164,7 @@ static bool exists(const char *path) {
 
 const char *open_failed(Open open, const char *error) {
     static Tally seen;
+    probes_note_open(false);
     bool is_itself_absent =
         text_starts_with(error, open.name) && text_starts_with(error + strlen(open.name), ": cannot open");
     bool is_cudas_name = cuda_library_of(open.name) || strcmp(open.name, "libcuda.so") == 0;
@@ -245,6 +246,7 @@ static void watch_open(Diagnosis *diagnosis, void *context) {
 
 void open_begins(Open open) {
     static Tally seen;
+    probes_note_open(true);
     if ((text_starts_with(open.name, "libcudnn") || text_starts_with(open.name, "libnvrtc-builtins")) &&
         tally_add(&seen, hash_add(0, open.name, strlen(open.name)), 1) < 4) {
         shim_start();

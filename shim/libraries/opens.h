@@ -12,6 +12,6 @@ typedef struct {
 /* For the libraries that open their own parts and never ask why that failed. Cheap for any other name. */
 void open_begins(Open open);
 
-/* The program is reading the error of this dlopen. Returns the headline of what was said of it, or NULL.
+/* The program is reading the error of this dlopen. Returns the headline of what was said or held of it, or NULL.
  * The headline lasts for the whole process. */
 const char *open_failed(Open open, const char *error);

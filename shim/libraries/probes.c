@@ -2,10 +2,12 @@
 
 #include "core/base/file.h"
 #include "core/host/gpu_sign.h"
+#include "core/report/writer.h"
 #include "core/rules/library_versions.h"
 #include "shim/cuda/driver.h"
 #include "shim/process/clock.h"
 #include "shim/report/report.h"
+#include "shim/report/settings.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -19,11 +21,13 @@ enum {
 typedef struct {
     const char *stem; /* "libcudart.so" */
     Finding finding;  /* without its facts */
+    const char *headline;
     atomic_bool settled;
 } Probe;
 
 static Probe *_Atomic probes[MOST_PROBES];
 static atomic_uint probe_count;
+static atomic_bool last_open_may_have_worked;
 static atomic_uint milliseconds_spent;
 static __thread uint64_t began __attribute__((tls_model("initial-exec")));
 
@@ -53,6 +57,10 @@ static void settle(Diagnosis *diagnosis, void *unused) {
     }
 }
 
+void probes_note_open(bool may_have_worked) {
+    last_open_may_have_worked = may_have_worked;
+}
+
 void probes_settle(void) {
     for (size_t i = 0; i < MOST_PROBES; i++) {
         const Probe *probe = probes[i];
@@ -66,16 +74,20 @@ void probes_settle(void) {
 /* Only the runtime shows that a program wanted CUDA as such; any other library may be an extra. */
 static void warn_if_gpu_unused(Diagnosis *diagnosis, void *context) {
     Probe *probe = context;
-    settle(diagnosis, NULL);
     const char *sign = probe->settled || driver_has_made_a_context() ? NULL : gpu_sign(diagnosis->arena);
     if (sign) {
         report_say_without_backtrace(diagnosis, rule_gpu_unused(diagnosis->arena, &probe->finding, sign));
     }
 }
 
-static void at_exit(int status, void *probe) {
+/* Runs before what is held is released. The program's last dlopen may not have been noticed yet. */
+static void at_exit(int status, void *context) {
+    Probe *probe = context;
+    if (status == 0 || last_open_may_have_worked) {
+        probes_settle();
+    }
     for (size_t i = 0; status == 0 && i < MOST_PROBES; i++) {
-        if (probes[i] == probe) {
+        if (probes[i] == probe && strcmp(probe->stem, "libcudart.so") == 0) {
             diagnosis_run(warn_if_gpu_unused, probe);
         }
     }
@@ -90,25 +102,25 @@ static Probe *probe_new(Diagnosis *diagnosis, const Finding *finding, const char
                                .severity = finding->severity,
                                .summary = text_copy(&arena, finding->summary),
                                .cause = text_copy(&arena, finding->cause)};
+    probe->headline = text_copy(&arena, finding_headline(finding));
     FOR_EACH (fix, finding->fixes) {
         LIST_PUSH(&arena, &probe->finding.fixes, text_copy(&arena, *fix));
     }
     return probe;
 }
 
-void probe_hold(Diagnosis *diagnosis, Finding *finding, Open open) {
+const char *probe_hold(Diagnosis *diagnosis, Finding *finding, Open open) {
     milliseconds_spent += began ? (unsigned)(clock_milliseconds() - began) : 0;
     began = 0;
     unsigned slot = probe_count++;
     if (slot >= MOST_PROBES) {
-        return;
+        return NULL;
     }
     Probe *probe = probe_new(diagnosis, finding, path_name(open.name));
     probes[slot] = probe;
     report_hold(diagnosis, finding, open.caller);
-    if (strcmp(probe->stem, "libcudart.so") == 0) {
-        on_exit(at_exit, probe);
-    }
+    on_exit(at_exit, probe);
+    return settings.ignored[finding->code] ? NULL : probe->headline;
 }
 
 void probes_forget(void) {

@@ -10,8 +10,11 @@ bool gpu_is_meant(Arena *arena);
 bool probe_is_wanted(const char *name);
 
 /* Holds the finding until some version of that library loads, which drops it. If none does, and the program ends well
- * without having used its GPU, that is gpu-unused. */
-void probe_hold(Diagnosis *diagnosis, Finding *finding, Open open);
+ * without having used its GPU, that is gpu-unused. Returns its headline, which lasts for the whole process, or NULL. */
+const char *probe_hold(Diagnosis *diagnosis, Finding *finding, Open open);
+
+/* Called with true as a dlopen begins, and with false when it turns out to have failed. */
+void probes_note_open(bool may_have_worked);
 
 /* Objects have been loaded. */
 void probes_settle(void);

@@ -141,3 +141,52 @@ def test_cudnn_part_that_is_missing_is_explained_without_dlerror(opener, tmp_pat
     assert "libcudnn_cnn.so.99" in finding.summary and "reinstall cuDNN 99.1.0" in finding.text
     nvidia_library(tmp_path, "libcudnn_cnn.so.99", "99.1.0")
     assert run([opener, cudnn, "call=convolve", "exit=1"], env=NO_GPU).log == ""
+
+
+def in_python(statements, **env):
+    return run([sys.executable, "-c", f"from ctypes import CDLL\n{statements}"], env={**NO_GPU, **env})
+
+
+def test_probe_is_dropped_when_the_load_that_works_is_the_last_call_of_the_loader(tmp_path):
+    other = nvidia_library(tmp_path, "libcublas.so.8.0")
+    result = in_python(f"try: CDLL('libcublas.so.7.5')\nexcept OSError: CDLL('{other}')\nexit(1)")
+    assert (result.returncode, result.stderr, result.log) == (1, "", ""), result
+
+
+def test_failure_that_ends_the_program_is_shown_although_another_version_was_loaded_before(tmp_path):
+    other = nvidia_library(tmp_path, "libcublas.so.8.0")
+    [finding] = in_python(f"CDLL('{other}'); CDLL('libcublas.so.7.5')").findings
+    assert "libcublas.so.7.5" in finding.summary
+
+
+def test_exception_carries_the_headline_of_a_finding_that_is_held(at_hand):
+    statements = f"try: CDLL('{RUNTIME}')\nexcept OSError as error: print(error)"
+    env = {**at_hand, **NO_GPU, "CUDAWHY_ANNOTATE": 1}
+    result = in_python(statements, **env)
+    assert "error[library-off-path]" in result.stdout and result.log == "", result
+    assert "cudawhy" not in in_python(statements, **env, CUDAWHY_IGNORE="library-off-path").stdout
+
+
+def test_ctypes_is_not_named_for_what_the_program_asks_of_it(at_hand):
+    assert in_python(f"CDLL('{RUNTIME}')", **at_hand).only("library-off-path").summary.startswith("the program needs")
+
+
+@pytest.mark.parametrize("name, has_link, code", [("libcudnn_mine.so", True, "library-off-path"),
+                                                  ("libcudnn_mine.so", False, "library-missing"),
+                                                  ("libcudnn_mine.so.99.1.0", False, "library-off-path")])
+def test_library_asked_for_by_another_of_its_names_and_the_fixes_work(opener, tmp_path, name, has_link, code):
+    library = nvidia_library(tmp_path / "my cudnn/lib", "libcudnn_mine.so.99", "99.1.0")
+    if has_link:
+        library.with_name(name).symlink_to(library.name)
+    env = {**GPU, "CUDNN_PATH": tmp_path / "my cudnn"}
+    commands = [fix.split(": ")[-1] for fix in run([opener, name, "exit=1"], env=env).only(code).fixes]
+    fixed = run(["sh", "-ec", ";".join([*commands, f'"$0" {name}']), opener], env=env)
+    assert (fixed.returncode, fixed.stdout, fixed.log) == (0, "", ""), fixed
+
+
+@pytest.mark.parametrize("runtime, packages", [("12", ["libcudnn99-cuda-12", "cuda-version=12"]),
+                                               ("11.0", ["libcudnn99-cuda-11", "cuda-version=11.8"])])
+def test_package_is_for_the_runtime_that_is_loaded(opener, tmp_path, runtime, packages):
+    command = [opener, nvidia_library(tmp_path, f"libcudart.so.{runtime}"), "libcudnn.so.99", "exit=1"]
+    [finding] = run(command, env=GPU).findings
+    assert all(package in finding.text for package in packages), finding.text
