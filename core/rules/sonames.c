@@ -192,9 +192,10 @@ static bool has_build_for(const CudaLibrary *library, Version number, Version cu
     if (library->family != FAMILY_CUDNN || !cuda.major) {
         return true;
     }
-    return number.major < 8    ? cuda.major <= 10
-           : number.major == 8 ? cuda.major >= 10 && cuda.major <= 12
-                               : cuda.major >= 11;
+    if (number.major == 8) {
+        return cuda.major >= 10 && cuda.major <= 12;
+    }
+    return (number.major > 8) == (cuda.major > 10);
 }
 
 const char *install_command(Arena *arena, Installer installer, StringList sonames, CudaRange range) {
