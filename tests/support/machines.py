@@ -8,6 +8,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from .compiling import nvcc
 from .paths import CLI, SHIM, fetch
 from .running import cudawhy, run
@@ -22,6 +24,15 @@ MULTIARCH = f"/usr/lib/{os.uname().machine}-linux-gnu"
 def libraries_of(program):
     """What the loader brings in for a file."""
     return re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", program], text=True))
+
+
+@functools.lru_cache(maxsize=None)
+def refusal_to_unshare(*options):
+    """Why this machine does not let unshare do that; "" if it does."""
+    if not shutil.which("unshare"):
+        return "unshare is not installed"
+    tried = subprocess.run(["unshare", "--root=/", *options, "true"], capture_output=True, text=True, check=False)
+    return tried.stderr.strip() or "unshare failed" if tried.returncode else ""
 
 
 def real_stub():
@@ -167,6 +178,9 @@ class Machine:
         """Runs a program with this folder as its root, unprivileged, and with the machine's variables only."""
         user = [f"--setuid={NOBODY}", f"--setgid={NOBODY}"] if os.getuid() == 0 else ["--map-current-user"]
         user += ["--pid", "--fork"] * self.numbers_its_threads
+        if refusal := refusal_to_unshare(*user):
+            needs = "a chroot and a PID namespace" if self.numbers_its_threads else "a chroot"
+            pytest.skip(f"this test needs {needs}: {refusal}")
         variables = {**dict.fromkeys(os.environ), "CUDA_MPS_PIPE_DIRECTORY": "/mps", "CUDAWHY_LOG": None}
         if shim:
             self.install(SHIM, SHIM)
