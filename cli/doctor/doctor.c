@@ -120,6 +120,9 @@ static Examination examine(Arena *arena, const Options *options) {
     DriverTrial trial = options->root ? (DriverTrial){0} : probe_driver_and_contexts(arena, options->seconds);
     Loader *loader = loader_for(&host);
     Examination examination = {.host = host, .driver = driver_facts_gather(&host, loader, trial)};
+    if (!other_libcudas_matter(&examination.driver)) {
+        libcuda_find_others(loader, &examination.driver.libcuda);
+    }
     examination.installed = installed_find(loader, NULL);
     examination.installations = installations_of(loader, &examination.installed);
     return examination;

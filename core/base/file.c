@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -110,12 +111,17 @@ static int compare_names(const void *left, const void *right) {
 }
 
 StringList folder_names(Arena *arena, const char *path) {
+    return folder_matches(arena, path, NULL);
+}
+
+StringList folder_matches(Arena *arena, const char *path, const char *pattern) {
     StringList names = {0};
     DIR **folder = (DIR **)arena_defer(arena, sizeof(DIR *), close_folder);
     *folder = opendir(path);
     const struct dirent *entry = NULL;
     while (*folder && (entry = readdir(*folder))) {
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+            (!pattern || fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)) {
             LIST_PUSH(arena, &names, text_copy(arena, entry->d_name));
         }
     }

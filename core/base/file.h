@@ -15,6 +15,9 @@ const char *file_text(Arena *arena, const char *path);
 /* The names in a folder, sorted, without "." and "..". Empty if it cannot be read. */
 StringList folder_names(Arena *arena, const char *path);
 
+/* Only those that match a shell's `pattern`, or all if it is NULL. */
+StringList folder_matches(Arena *arena, const char *path, const char *pattern);
+
 /* Points into `path`. */
 const char *path_name(const char *path);
 const char *path_folder(Arena *arena, const char *path);

@@ -14,9 +14,11 @@ enum {
     FIRST_NVSWITCH_ID = 0x1ac0 /* older bridges are nForce chipsets */
 };
 
+/* A server has hundreds of these files, so each gets only a small buffer. */
 static unsigned long read_hex(const Host *host, const char *folder, const char *name) {
-    const char *text = host_text(host, text_format(host->arena, "%s/%s", folder, name));
-    return text ? strtoul(text, NULL, 16) : 0;
+    const char *path = root_host_path(host->arena, host->root, text_format(host->arena, "%s/%s", folder, name));
+    Bytes text;
+    return path && file_read(host->arena, path, sizeof "0x030200", &text) ? strtoul((const char *)text.data, NULL, 16) : 0;
 }
 
 Bus bus_read(const Host *host) {
@@ -74,7 +76,7 @@ static bool is_on_disk(const Host *host, const char *kernel) {
     return list && (strstr(list, "/nvidia.ko") || strstr(list, "/nvidia-current"));
 }
 
-KernelModule kernel_module_read(const Host *host, HostPlatform platform) {
+KernelModule kernel_module_read(const Host *host) {
     Arena *arena = host->arena;
     const char *banner = labelled_value(arena, host_text(host, "/proc/driver/nvidia/version"), "NVRM version:");
     const char *version = banner ? banner : host_text(host, "/sys/module/nvidia/version");
@@ -82,15 +84,19 @@ KernelModule kernel_module_read(const Host *host, HostPlatform platform) {
     if (banner) {
         module.flavour = strstr(banner, "Open Kernel") ? "open" : "proprietary";
     }
-    StringList folders = root_glob(arena, host->root, "/proc/driver/nvidia/gpus", "*");
-    FOR_EACH (folder, folders) {
-        LIST_PUSH(arena, &module.gpus, read_module_gpu(host, *folder));
-    }
-    if (!module.version) {
-        module.on_disk = is_on_disk(host, platform.kernel);
-        module.secure_boot = has_secure_boot(host);
-    }
     return module;
+}
+
+void kernel_module_add_gpus(const Host *host, KernelModule *module) {
+    StringList folders = root_glob(host->arena, host->root, "/proc/driver/nvidia/gpus", "*");
+    FOR_EACH (folder, folders) {
+        LIST_PUSH(host->arena, &module->gpus, read_module_gpu(host, *folder));
+    }
+}
+
+void kernel_module_find_on_disk(const Host *host, const char *kernel, KernelModule *module) {
+    module->on_disk = is_on_disk(host, kernel);
+    module->secure_boot = has_secure_boot(host);
 }
 
 /* From the file, because getgrgid may load libraries and reach for the network. */

@@ -51,8 +51,14 @@ typedef struct {
 } DeviceNodes;
 
 Bus bus_read(const Host *host);
-KernelModule kernel_module_read(const Host *host, HostPlatform platform);
 DeviceNodes device_nodes_read(const Host *host);
+
+/* Its version and flavour. */
+KernelModule kernel_module_read(const Host *host);
+
+/* The module answers this under its own lock, so it must not be asked once it has hung. */
+void kernel_module_add_gpus(const Host *host, KernelModule *module);
+void kernel_module_find_on_disk(const Host *host, const char *kernel, KernelModule *module);
 
 /* The GPUs whose nodes this process may open, which are those that CUDA_VISIBLE_DEVICES counts. */
 GpuRoster roster_of(Arena *arena, const KernelModule *module, const DeviceNodes *nodes);

@@ -87,7 +87,16 @@ DriverFacts driver_facts_gather(const Host *host, Loader *loader, DriverTrial tr
                          .container_devices = host_variable(host, "NVIDIA_VISIBLE_DEVICES"),
                          .preload = host_variable(host, "LD_PRELOAD")};
     facts.kernel_visible = facts.platform.kernel || facts.bus.visible || root_names(arena, host->root, "/proc").count;
-    facts.module = kernel_module_read(host, facts.platform);
+    facts.module = kernel_module_read(host);
+    if (trial.outcome != TRIAL_HUNG) {
+        kernel_module_add_gpus(host, &facts.module);
+    }
+    if (!facts.module.version && !machine_lacks_gpu(&facts)) {
+        kernel_module_find_on_disk(host, facts.platform.kernel, &facts.module);
+    }
+    if (other_libcudas_matter(&facts)) {
+        libcuda_find_others(loader, &facts.libcuda);
+    }
     facts.roster = roster_of(arena, &facts.module, &facts.nodes);
     facts.visible = visible_devices_read(arena, host_variable(host, VISIBLE_DEVICES), facts.roster);
     facts.libcuda.used.is_stub |= facts.libcuda.used.path && driver_failed_with(&facts, CUDA_ERROR_STUB_LIBRARY);

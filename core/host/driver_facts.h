@@ -38,3 +38,14 @@ DriverFacts driver_facts_gather(const Host *host, Loader *loader, DriverTrial tr
 static inline bool driver_failed_with(const DriverFacts *facts, int result) {
     return facts->trial.outcome == TRIAL_FAILED && facts->trial.result == result;
 }
+
+/* Whether the bus is visible, and neither it nor anything else shows an NVIDIA GPU. */
+static inline bool machine_lacks_gpu(const DriverFacts *facts) {
+    return facts->bus.visible && !facts->bus.gpus.count && !facts->module.version && !facts->nodes.gpus.count &&
+           !facts->platform.wsl && !facts->platform.jetson && facts->trial.outcome != TRIAL_STARTED;
+}
+
+/* Without a GPU no copy would help, so they are not gathered. That keeps a mere probe for CUDA cheap. */
+static inline bool other_libcudas_matter(const DriverFacts *facts) {
+    return facts->libcuda.used.path || !machine_lacks_gpu(facts);
+}

@@ -79,22 +79,35 @@ static bool is_listed(const LibcudaFacts *facts, const char *real_path) {
     return facts->used.path && strcmp(facts->used.real_path, real_path) == 0;
 }
 
+typedef struct {
+    Loader *loader;
+    LibcudaFacts *facts;
+    StringList seen; /* a large system folder goes by several names */
+} Search;
+
 /* The soname sorts before the full name, so a copy is listed under it if it has one. */
-static void add_copies(const Loader *loader, StringList folders, bool on_path, LibcudaFacts *facts) {
+static void add_copies(Search *search, StringList folders, bool on_path) {
+    const Loader *loader = search->loader;
     FOR_EACH (folder, folders) {
+        const char *real_folder = root_resolve(loader->arena, loader->root, *folder);
+        if (!real_folder || strings_contain(search->seen, real_folder)) {
+            continue;
+        }
+        LIST_PUSH(loader->arena, &search->seen, real_folder);
         StringList paths = root_glob(loader->arena, loader->root, *folder, "libcuda.so.[0-9]*");
         FOR_EACH (path, paths) {
             Libcuda copy = describe(loader, *path);
             copy.on_path = on_path && !copy.lacks_soname;
-            if (copy.path && !is_listed(facts, copy.real_path)) {
-                LIST_PUSH(loader->arena, &facts->others, copy);
+            if (copy.path && !is_listed(search->facts, copy.real_path)) {
+                LIST_PUSH(loader->arena, &search->facts->others, copy);
             }
         }
     }
 }
 
-static void find_others(Loader *loader, LibcudaFacts *facts) {
+void libcuda_find_others(Loader *loader, LibcudaFacts *facts) {
     Arena *arena = loader->arena;
+    Search search = {.loader = loader, .facts = facts};
     StringList searched = text_split(arena, loader->library_path ? loader->library_path : "", ":;");
     CacheEntries cache = loader_cache(loader);
     FOR_EACH (entry, cache) {
@@ -102,12 +115,13 @@ static void find_others(Loader *loader, LibcudaFacts *facts) {
             strings_add_once(arena, &searched, path_folder(arena, entry->path));
         }
     }
-    add_copies(loader, searched, true, facts);
-    add_copies(loader, loader_system_folders(loader), true, facts);
-    add_copies(loader, loader_configured_folders(loader), false, facts);
+    add_copies(&search, searched, true);
+    add_copies(&search, loader_system_folders(loader), true);
+    add_copies(&search, loader_configured_folders(loader), false);
     for (size_t i = 0; i < COUNT_OF(driver_folders); i++) {
-        add_copies(loader, root_glob(arena, loader->root, "/", driver_folders[i]), false, facts);
+        add_copies(&search, root_glob(arena, loader->root, "/", driver_folders[i]), false);
     }
+    facts->has_management_library = loader_find(loader, "libnvidia-ml.so.1", NULL).found != NULL;
 }
 
 /* Repeats the search for each file that may have asked, as it went before the library was loaded. */
@@ -143,7 +157,5 @@ LibcudaFacts libcuda_find(Loader *loader, const SharedObject *asker, const char 
         facts.flaw = need.flaw;
         facts.flawed_path = need.flawed_path;
     }
-    find_others(loader, &facts);
-    facts.has_management_library = loader_find(loader, "libnvidia-ml.so.1", NULL).found != NULL;
     return facts;
 }

@@ -30,3 +30,6 @@ typedef struct {
 /* `loaded` is the file that a process really got. If it is NULL, the one used is the one that the loader would pick
  * for `asker`, which may be NULL too. */
 LibcudaFacts libcuda_find(Loader *loader, const SharedObject *asker, const char *loaded);
+
+/* Fills in `others` and `has_management_library`. It lists the system's library folders, which takes milliseconds. */
+void libcuda_find_others(Loader *loader, LibcudaFacts *facts);

@@ -3,7 +3,6 @@
 #include "core/base/file.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -96,14 +95,12 @@ const char *root_link_target(Arena *arena, const char *root, const char *path) {
 static void add_matches(Arena *arena, const char *root, const char *folder, const char *pattern, StringList *matches) {
     StringList names = {0};
     if (strpbrk(pattern, "*?[")) {
-        names = root_names(arena, root, folder);
+        const char *host_path = root_host_path(arena, root, folder);
+        names = host_path ? folder_matches(arena, host_path, pattern) : names;
     } else {
         LIST_PUSH(arena, &names, pattern);
     }
     FOR_EACH (name, names) {
-        if (fnmatch(pattern, *name, FNM_PERIOD) != 0) {
-            continue;
-        }
         const char *path = text_format(arena, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", *name);
         if (root_exists(arena, root, path)) {
             LIST_PUSH(arena, matches, path);

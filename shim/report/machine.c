@@ -12,8 +12,7 @@
 static TraitList system_traits(Arena *arena) {
     Host host = host_of_this_process(arena);
     HostPlatform platform = platform_detect(&host);
-    /* Without a kernel release, the disk is not searched for a module that is not loaded. */
-    const char *driver = kernel_module_read(&host, (HostPlatform){0}).version;
+    const char *driver = kernel_module_read(&host).version;
     bool would_show_a_module = platform.kernel && !platform.wsl;
     Trait known[] = {{"driver", driver || !would_show_a_module ? driver : "none"},
                      {"kernel", platform.kernel},

@@ -56,6 +56,7 @@ def missing():
 
     yield case("no-gpu", lambda m: m, "no NVIDIA GPU", never=["install"])
     yield case("no-gpu-real-libcuda", real, "no NVIDIA GPU", never=["install"])
+    yield case("no-gpu-libcuda-off-path", lambda m: m.libcuda(folder=GKE), "no NVIDIA GPU", never=["LD_LIBRARY_PATH"])
     yield case("no-gpu-login-node", lambda m: m.inside("slurm"), "--gres=gpu:1", never=["install"])
     yield case("no-gpu-under-a-container", lambda m: m.inside("docker"), "no NVIDIA GPU", "there, start")
     yield case("no-driver", lambda m: m.card().write("/etc/os-release", 'ID="ubuntu"\n'), "ubuntu-drivers install")

@@ -116,6 +116,19 @@ def test_a_driver_that_hangs_or_crashes_gives_a_finding(behaviour, says, awkward
     assert result.returncode == 1
 
 
+def test_a_module_that_hung_is_not_asked_for_its_gpus(machine, tmp_path):
+    library = compile_library("#include <unistd.h>\nint cuInit(void) { return pause(); }", tmp_path / "libcuda.so.1")
+    machine.module(model="Asked").nodes().libcuda(source=library).install(CLI, "/cudawhy")
+    text = machine.enter(["/cudawhy", "doctor", "--timeout=1"], shim=False).stdout
+    assert "driver-unresponsive" in text and "Asked" not in text
+    assert "Asked" in cudawhy("doctor", "--root", machine.root).stdout
+
+
+def test_a_libcuda_is_listed_though_there_is_no_gpu_for_it(machine):
+    assert [copy["path"] for copy in machine.libcuda(folder=COMPAT).read().records[0]["libcuda"]] == [
+        f"{COMPAT}/libcuda.so.1"]
+
+
 @pytest.mark.parametrize("mode, gpus, severity", [("exclusive", 1, "error"), ("prohibited", 1, "error"),
                                                   ("exclusive", 2, "warning")])
 def test_a_gpu_that_admits_no_further_process(mode, gpus, severity, awkward):

@@ -98,7 +98,7 @@ Finding *cause_no_library(Arena *arena, const DriverFacts *facts) {
     if (facts->libcuda.used.path) {
         return NULL;
     }
-    const Libcuda *copy = better_libcuda(facts);
+    const Libcuda *copy = other_libcudas_matter(facts) ? better_libcuda(facts) : NULL;
     Finding *finding = copy ? off_path(arena, facts, copy) : absent(arena, facts);
     if (facts->libcuda.flaw) {
         finding_fact(finding, "libcuda", "%s %s", facts->libcuda.flawed_path, flaw_text(facts->libcuda.flaw));
