@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/doctor/examination.h"
 #include "cli/probe.h"
-#include "core/base/file.h"
 #include "core/host/root.h"
 #include "core/rules/calls.h"
 #include "core/rules/driver.h"
@@ -36,14 +35,15 @@ typedef struct {
     bool json;
 } Options;
 
-static int read_root(Arena *arena, const char *path, Options *options) {
+static int read_root(const char *path, Options *options) {
     DIR *folder = opendir(path);
     if (!folder) {
         return complain("cannot read the folder '%s': %s%s", path, strerror(errno),
                         errno == ENOTDIR ? "; unpack an image first" : "");
     }
     closedir(folder);
-    options->root = path_resolve(arena, path);
+    /* Not resolved: /proc/PID/root leads into a container, yet reads as a link to "/". */
+    options->root = path;
     return GO_ON;
 }
 
@@ -60,7 +60,7 @@ static int read_seconds(Arena *arena, const char *text, Options *options) {
 static int read_option(Arena *arena, int letter, const char *word, Options *options) {
     switch (letter) {
     case 'r':
-        return read_root(arena, optarg, options);
+        return read_root(optarg, options);
     case 't':
         return read_seconds(arena, optarg, options);
     case 'e':

@@ -17,10 +17,19 @@ Host host_of_this_process(Arena *arena) {
     return host;
 }
 
+/* In the root of a running process, "self" would be this one. */
+static const char *environment_file(Arena *arena, const char *root) {
+    StringList parts = text_split(arena, root, "/");
+    if (text_starts_with(root, "/proc/") && parts.count == 3 && strcmp(parts.items[2], "root") == 0) {
+        return text_format(arena, "/proc/%s/environ", parts.items[1]);
+    }
+    const char *path = root_host_path(arena, root, "/proc/self/environ");
+    return path ? path : root_host_path(arena, root, "/proc/1/environ");
+}
+
 Host host_of_tree(Arena *arena, const char *root) {
     Host host = {.arena = arena, .root = root};
-    const char *path = root_host_path(arena, root, "/proc/self/environ");
-    path = path ? path : root_host_path(arena, root, "/proc/1/environ");
+    const char *path = environment_file(arena, root);
     Bytes contents;
     if (path && file_read(arena, path, ENVIRONMENT_LIMIT, &contents)) {
         for (size_t at = 0; at < contents.size; at += strlen((const char *)contents.data + at) + 1) {

@@ -30,7 +30,8 @@ typedef struct {
 
 Host host_of_this_process(Arena *arena);
 
-/* The variables are those of the tree's proc/self/environ or proc/1/environ, if it has one. */
+/* The variables are those of the tree's proc/self/environ or proc/1/environ, if it has one. For /proc/PID/root,
+ * they are that process's. */
 Host host_of_tree(Arena *arena, const char *root);
 
 /* NULL if it is not set. */

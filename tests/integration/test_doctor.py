@@ -2,12 +2,13 @@
 
 import os
 import re
+import subprocess
 
 import pytest
 from driver_situations import COMPAT, PASCAL, STUBS, fails
 from support import CLI, ROOT, SIMULATOR, compile_library, cuda_include, cudawhy, simulated
 from support.libraries import nvidia_library
-from support.machines import GLIBC, MULTIARCH, Machine, doctor, libraries_of
+from support.machines import GLIBC, MULTIARCH, Machine, doctor, libraries_of, refusal_to_unshare
 
 
 @pytest.fixture
@@ -229,6 +230,24 @@ def test_links_in_a_tree_never_lead_out_of_it(machine):
     result = machine.read()
     assert "is a link to nothing" in result.only("driver-missing").text
     assert result.records[0]["libcuda"] == [] and result.records[0]["host"]["system"] is None
+
+
+def test_a_running_container_is_read_from_its_host():
+    options = ["--map-root-user", "--mount"]
+    if refusal := refusal_to_unshare(*options):
+        pytest.skip(f"this test needs a mount namespace: {refusal}")
+    script = "mount -t tmpfs none /etc && echo PRETTY_NAME=Inside >/etc/os-release && echo && read -r line"
+    with subprocess.Popen(["unshare", *options, "sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          env={"PATH": os.environ["PATH"], "CUDA_HOME": "/inside"}) as container:
+        container.stdout.readline()
+        text = cudawhy("doctor", "--root", f"/proc/{container.pid}/root/").stdout
+    assert "; Inside" in text and "CUDA_HOME=/inside" in text
+
+
+@pytest.mark.parametrize("spelling", ["root", "./root/", "root/dev/..", "link"])
+def test_a_tree_goes_by_any_name(spelling, machine, tmp_path):
+    (tmp_path / "link").symlink_to(machine.working().root)
+    assert healthy(doctor("--root", spelling, cwd=tmp_path))["driver"]["module"] == "580.65.06"
 
 
 def test_nothing_in_a_tree_is_run_or_waited_for(machine, tmp_path):
