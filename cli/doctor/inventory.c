@@ -76,7 +76,8 @@ static void print_libcuda(Arena *arena, const LibcudaFacts *libcuda) {
     }
 }
 
-static const char *outcome_text(Arena *arena, const DriverTrial *trial) {
+static const char *outcome_text(Arena *arena, const DriverFacts *facts) {
+    const DriverTrial *trial = &facts->trial;
     const char *meaning = status_meaning(API_RUNTIME, trial->result);
     switch (trial->outcome) {
     case TRIAL_STARTED:
@@ -88,7 +89,7 @@ static const char *outcome_text(Arena *arena, const DriverTrial *trial) {
     case TRIAL_CRASHED:
         return text_format(arena, "crashes in %s", trial->function);
     case TRIAL_NOT_LOADED:
-        return "does not load";
+        return facts->libcuda.used.path ? "does not load" : "none to try";
     default:
         return text_format(arena, "not tried: %s", trial->detail ? trial->detail : "nothing is run in a tree");
     }
@@ -183,7 +184,7 @@ void print_inventory(const Examination *examination) {
     Version level = driver_cuda_level(facts);
     print_line("driver", "%s%s",
                version_known(level) ? text_format(arena, "for CUDA %s; ", version_text(arena, level)) : "",
-               outcome_text(arena, &facts->trial));
+               outcome_text(arena, facts));
     print_gpus(arena, facts);
     for (Family family = FAMILY_TOOLKIT; family <= FAMILY_NCCL; family++) {
         print_family(arena, examination->installations, family);

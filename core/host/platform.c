@@ -84,6 +84,10 @@ static Container container_of(const Host *host) {
     if (has(host, "/.dockerenv")) {
         return CONTAINER_DOCKER;
     }
+    /* NVIDIA's images set this. Runtimes such as containerd and Enroot leave no mark of their own. */
+    if (host_variable(host, "NVIDIA_REQUIRE_CUDA")) {
+        return CONTAINER_OTHER;
+    }
     named = named ? named : host_text(host, "/run/systemd/container");
     return named && *named && strcmp(named, "wsl") != 0 ? CONTAINER_OTHER : CONTAINER_NONE;
 }

@@ -64,11 +64,22 @@ def missing():
     yield case("no-driver-kepler", lambda m: m.card(KEPLER), "branch 470")
     yield case("no-driver-blackwell", lambda m: m.card(BLACKWELL), "open module")
     yield case("no-driver-unknown-gpu", lambda m: m.card(UNHEARD_OF), "10de:7abc", never=["branch", "open module"])
+    yield case("no-driver-old-card-beside-new", lambda m: m.card(KEPLER).card(BLACKWELL), "open module",
+               "older Kepler GPU", never=["no later than"])
+    yield case("no-driver-old-card-beside-unknown", lambda m: m.card(PASCAL).card(UNHEARD_OF), "older Pascal GPU",
+               never=["no later than"])
+    yield case("no-driver-bus-out-of-sight", lambda m: m.remove("/sys"), "whether this machine has an NVIDIA GPU")
+    yield case("image-not-started", lambda m: m.remove("/proc", "/sys").write("/etc/os-release", "ID=ubuntu\n"),
+               "put no driver in it", never=["install", "reboot"])
     yield case("no-driver-on-the-host", lambda m: m.card().inside("docker"), "on the host, install")
     yield case("nouveau-alone", lambda m: m.card(holder="nouveau"), "nouveau", "install the NVIDIA driver")
     yield case("nouveau-first", lambda m: real(m.card(holder="nouveau")), "blacklist nouveau", never=NO_INSTALLING)
     yield case("vfio", lambda m: real(m.card(holder="vfio-pci")), "vfio-pci", never=NO_INSTALLING)
     yield case("module-not-built", lambda m: real(m.card()), "6.8.0-45-generic", "dkms autoinstall")
+    yield case("module-not-built-old-card-beside-new", lambda m: real(m.card(PASCAL).card()), "dkms autoinstall",
+               never=["no longer supports"])
+    yield case("module-not-loaded-on-a-cluster", lambda m: real(m.card().inside("slurm")), "administrators",
+               never=["sudo"])
     yield case("module-refused-by-secure-boot",
                lambda m: real(m.card()).write("/lib/modules/6.8.0-45-generic/modules.dep", "updates/nvidia.ko.zst:\n")
                .write("/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c", "\6\0\0\0\1"),
@@ -78,7 +89,8 @@ def missing():
                lambda m: fails(m.working(device=BLACKWELL, flavour="proprietary"), 100), "open module")
     yield case("module-without-libcuda", lambda m: m.module().nodes().write("/etc/os-release", "ID=ubuntu\n"),
                "libnvidia-compute-580")
-    yield case("wsl-without-a-driver", lambda m: m.inside("wsl"), "in Windows", never=["no NVIDIA GPU"])
+    yield case("wsl-without-a-driver", lambda m: m.inside("wsl"), "in Windows", "whether this machine has",
+               never=["no NVIDIA GPU"])
     yield case("wsl-1", lambda m: m.inside("wsl").remove("/dev/dxg"), "/dev/dxg", "wsl --update")
     yield case("jetson-without-a-driver", lambda m: m.inside("jetson"), "JetPack", never=["no NVIDIA GPU"])
 
@@ -92,6 +104,8 @@ def not_mounted():
     for kind, flag in flags.items():
         yield case(f"{kind}-without-gpu", lambda m, kind=kind: m.module().write("/.dockerenv").inside(kind), flag,
                    never=set(flags.values()) - {flag})
+    yield case("unmarked-container", lambda m: m.module().set(NVIDIA_REQUIRE_CUDA="cuda>=12.4"), "runtime's option",
+               never=["install"])
     yield case("utility-only", lambda m: m.module().nodes().inside("docker").set(NVIDIA_DRIVER_CAPABILITIES="utility"),
                "NVIDIA_DRIVER_CAPABILITIES=compute,utility", never=["--gpus"])
     yield case("empty-placeholder", lambda m: m.module().inside("docker").write(f"{MULTIARCH}/libcuda.so.535.54.03")

@@ -223,6 +223,12 @@ def test_an_installed_runtime_too_new_for_the_driver_is_a_warning(device, upgrad
     assert ("upgrade the NVIDIA driver to 580" in finding.text) == upgrade
 
 
+def test_an_old_card_does_not_hold_back_the_driver_of_a_new_one(machine):
+    nvidia_library(machine.working("535.54.03").card(PASCAL).at(MULTIARCH), "libcudart.so.13", "13.0.96")
+    text = machine.read().only("driver-too-old").text
+    assert "upgrade the NVIDIA driver to 580" in text and "older Pascal GPU" in text and "would not help" not in text
+
+
 def test_links_in_a_tree_never_lead_out_of_it(machine):
     outside = SIMULATOR / "libcuda.so.1"
     machine.module().nodes().link(f"{MULTIARCH}/libcuda.so.1", outside)

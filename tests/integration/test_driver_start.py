@@ -61,6 +61,11 @@ def test_a_program_that_turned_cuda_off_is_left_in_peace(linkage, machine, progr
     assert noted.only("visible-devices").severity == "note"
 
 
+def test_an_old_driver_without_a_gpu_is_not_just_to_be_upgraded(machine, programs):
+    finding = real(machine, 575).under_shim(programs["shared"], "allocate").only("driver-too-old")
+    assert "no NVIDIA GPU" in finding.facts["also"]
+
+
 def test_the_error_text_carries_the_cause_when_asked(machine, programs):
     shimmed = machine.card().under_shim(programs["shared"], "count", "text", CUDAWHY_ANNOTATE="1")
     assert "insufficient" in shimmed.stdout and "driver-missing" in shimmed.stdout

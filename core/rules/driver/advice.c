@@ -24,21 +24,42 @@ static const Capability *capability_of_pci_id(unsigned id) {
     return NULL;
 }
 
-static const Capability *older(const Capability *left, const Capability *right) {
-    return !left || (right && right->sm < left->sm) ? right : left;
-}
+typedef LIST_OF(const Capability *) Generations;
 
-const Capability *oldest_gpu(const DriverFacts *facts) {
-    const Capability *oldest = NULL;
+/* An item is NULL for a GPU that the tables lack. */
+static Generations generations_of(Arena *arena, const DriverFacts *facts) {
+    Generations generations = {0};
     FOR_EACH (device, facts->trial.devices) {
-        oldest = older(oldest, capability_of(device->gpu.sm));
+        LIST_PUSH(arena, &generations, capability_of(device->gpu.sm));
     }
-    if (facts->trial.devices.count == 0) {
+    if (generations.count == 0) {
         FOR_EACH (gpu, facts->bus.gpus) {
-            oldest = older(oldest, capability_of_pci_id(gpu->id));
+            LIST_PUSH(arena, &generations, capability_of_pci_id(gpu->id));
         }
     }
-    return oldest;
+    return generations;
+}
+
+const Capability *newest_gpu(Arena *arena, const DriverFacts *facts) {
+    Generations generations = generations_of(arena, facts);
+    const Capability *newest = NULL;
+    FOR_EACH (gpu, generations) {
+        if (!*gpu) {
+            return NULL;
+        }
+        newest = !newest || (*gpu)->sm > newest->sm ? *gpu : newest;
+    }
+    return newest;
+}
+
+bool has_older_gpu_than(Arena *arena, const DriverFacts *facts, int sm) {
+    Generations generations = generations_of(arena, facts);
+    FOR_EACH (gpu, generations) {
+        if (*gpu && (*gpu)->sm < sm) {
+            return true;
+        }
+    }
+    return false;
 }
 
 const char *on_the_host(const DriverFacts *facts) {
@@ -73,26 +94,36 @@ void describe_libcuda(Finding *finding, const DriverFacts *facts) {
     }
 }
 
+void doubt_gpu(Finding *finding) {
+    finding_fact(finding, "unknown", "whether this machine has an NVIDIA GPU; without one, no driver helps");
+}
+
 const char *bus_gpu_text(Arena *arena, const BusGpu *gpu) {
     const Capability *capability = capability_of_pci_id(gpu->id);
     return text_format(arena, "%s GPU 10de:%04x at %s, held by %s", capability ? capability->generation : "NVIDIA",
                        gpu->id, gpu->address, gpu->holder ? gpu->holder : "no module");
 }
 
-/* Which releases and which flavour of the module support the machine's GPUs. */
+/* Which releases and which flavour of the module support the newest GPU, and what that costs an older one. */
 static const char *driver_limits(Arena *arena, const DriverFacts *facts) {
-    const Capability *oldest = oldest_gpu(facts);
-    if (oldest && oldest->last_driver_branch) {
-        return text_format(arena, ", with the proprietary module and no later than branch %d, the last for %s",
-                           oldest->last_driver_branch, oldest->generation);
+    const Capability *newest = newest_gpu(arena, facts);
+    int last_branch = newest ? newest->last_driver_branch : 0;
+    Text limits = {.arena = arena};
+    if (last_branch) {
+        text_add(&limits, ", with the proprietary module and no later than branch %d, the last for %s", last_branch,
+                 newest->generation);
+    } else if (newest && newest->sm >= 100) {
+        text_add(&limits, ", with the open module, which %s needs", newest->generation);
     }
-    FOR_EACH (gpu, facts->bus.gpus) {
-        const Capability *capability = capability_of_pci_id(gpu->id);
-        if (capability && capability->sm >= 100) {
-            return text_format(arena, ", with the open module, which %s needs", capability->generation);
+    Generations generations = generations_of(arena, facts);
+    FOR_EACH (gpu, generations) {
+        if (*gpu && (*gpu)->last_driver_branch && (*gpu)->last_driver_branch != last_branch) {
+            text_add(&limits, " (the older %s GPU works only with the proprietary module, up to branch %d)",
+                     (*gpu)->generation, (*gpu)->last_driver_branch);
+            break;
         }
     }
-    return "";
+    return text_string(&limits);
 }
 
 const char *driver_advice(Arena *arena, const DriverFacts *facts, const char *least) {

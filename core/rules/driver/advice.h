@@ -3,8 +3,9 @@
 
 #include "core/rules/driver.h"
 
-/* The oldest generation among the machine's GPUs; NULL if none is known. */
-const Capability *oldest_gpu(const DriverFacts *facts);
+/* Advice is for this one, since an older GPU beside it often just drives a display. NULL if any GPU is unknown. */
+const Capability *newest_gpu(Arena *arena, const DriverFacts *facts);
+bool has_older_gpu_than(Arena *arena, const DriverFacts *facts, int sm);
 
 /* "on the host, " in a container, and "" outside. */
 const char *on_the_host(const DriverFacts *facts);
@@ -14,6 +15,9 @@ const Libcuda *better_libcuda(const DriverFacts *facts);
 
 /* The libcuda in use, and what put it first. */
 void describe_libcuda(Finding *finding, const DriverFacts *facts);
+
+/* For advice about the driver where the hardware cannot be seen. */
+void doubt_gpu(Finding *finding);
 
 /* `least` is the oldest version that will do, or NULL for a first installation. */
 const char *driver_advice(Arena *arena, const DriverFacts *facts, const char *least);

@@ -38,7 +38,7 @@ static Finding *no_gpu(Arena *arena, const DriverFacts *facts) {
 static Finding *module_not_loaded(Arena *arena, const DriverFacts *facts) {
     const Libcuda *used = &facts->libcuda.used;
     const char *installed = used->is_compat ? NULL : used->version;
-    const Capability *gpu = oldest_gpu(facts);
+    const Capability *gpu = newest_gpu(arena, facts);
     if (installed && gpu && gpu->last_driver_branch && version_parse(installed).major > gpu->last_driver_branch) {
         Finding *finding = finding_new(arena, CODE_DRIVER_MISSING, SEVERITY_ERROR,
                                        "driver %s no longer supports this %s GPU", installed, gpu->generation);
@@ -51,6 +51,13 @@ static Finding *module_not_loaded(Arena *arena, const DriverFacts *facts) {
     bool nouveau = gpu_held_by(facts, "nouveau");
     Finding *finding = finding_new(arena, CODE_DRIVER_MISSING, SEVERITY_ERROR, "%s",
                                    nouveau ? "the GPU is held by nouveau, which cannot run CUDA" : lack);
+    if (!facts->bus.visible) {
+        doubt_gpu(finding);
+    }
+    if (has_driver && facts->platform.slurm) {
+        finding_fix(finding, "use another node, and have the cluster's administrators load the module on this one");
+        return finding;
+    }
     if (!has_driver || facts->platform.container) {
         advise_driver(finding, facts, NULL);
     } else if (nouveau) {
@@ -81,13 +88,13 @@ static Finding *no_wsl_device(Arena *arena, const DriverFacts *facts) {
 }
 
 static Finding *unsuitable_module(Arena *arena, const DriverFacts *facts) {
-    const Capability *gpu = oldest_gpu(facts);
+    const Capability *gpu = newest_gpu(arena, facts);
     Finding *finding = NULL;
     if (gpu_held_by(facts, "vfio-pci") && !gpu_held_by(facts, "nvidia")) {
         finding = finding_new(arena, CODE_DRIVER_MISSING, SEVERITY_ERROR, "the GPU is set aside for virtual machines");
         finding_fix(finding, "%stake its id out of vfio-pci's options and the kernel's command line, and reboot",
                     on_the_host(facts));
-    } else if (gpu && gpu->sm >= 100 && facts->module.flavour && strcmp(facts->module.flavour, "open") != 0) {
+    } else if (gpu && gpu->sm >= 100 && !has_older_gpu_than(arena, facts, 100) && facts->module.flavour && strcmp(facts->module.flavour, "open") != 0) {
         finding = finding_new(arena, CODE_DRIVER_MISSING, SEVERITY_ERROR,
                               "the proprietary kernel module is loaded, and it does not support %s", gpu->generation);
         advise_driver(finding, facts, NULL);

@@ -60,13 +60,24 @@ static Finding *not_mounted(Arena *arena, const DriverFacts *facts) {
     return finding;
 }
 
+/* Nothing shows a running machine, so this is likely an image, and that must not get a driver. */
+static Finding *not_in_image(Arena *arena) {
+    Finding *finding = finding_new(arena, CODE_DRIVER_MISSING, SEVERITY_ERROR, "these files hold no NVIDIA driver");
+    finding_fact(finding, "unknown", "/proc and /sys are empty; an image gets its driver only when it is started");
+    finding_fix(finding, "start an image with a GPU, as with docker run --gpus all, and put no driver in it");
+    finding_fix(finding, "for a machine or a chroot, mount /proc, /sys and /dev, and look again");
+    return finding;
+}
+
 static Finding *not_installed(Arena *arena, const DriverFacts *facts) {
     const char *module = facts->module.version;
+    if (!module && !facts->kernel_visible && !facts->platform.wsl && !facts->platform.jetson) {
+        return not_in_image(arena);
+    }
     if (!module) {
         Finding *finding = finding_new(arena, CODE_DRIVER_MISSING, SEVERITY_ERROR, "no NVIDIA driver is installed");
-        if (!facts->kernel_visible) {
-            finding_fact(finding, "unknown",
-                         "/proc and /sys are empty; an image gets its driver only when it is started");
+        if (!facts->bus.gpus.count && !facts->nodes.gpus.count && !facts->platform.jetson) {
+            doubt_gpu(finding);
         }
         advise_driver(finding, facts, NULL);
         return finding;

@@ -35,9 +35,13 @@ static Finding *too_old(Arena *arena, const DriverFacts *facts) {
     if (least) {
         finding_fact(finding, "needs", "driver %s or later", least);
     }
-    const Capability *gpu = oldest_gpu(facts);
+    const Capability *gpu = newest_gpu(arena, facts);
     Version needed = knows_runtime ? facts->runtime : VERSION2(level.major + 1, 0);
     bool dropped = gpu && version_known(gpu->last_toolkit) && needed.major > gpu->last_toolkit.major;
+    const Finding *deeper = machine_lacks_gpu(facts) ? cause_no_module(arena, facts) : NULL;
+    if (deeper) {
+        finding_fact(finding, "also", "%s, so a newer driver alone would not help", deeper->summary);
+    }
     if (dropped) {
         finding_fact(finding, "gpu", "%s, which CUDA %d dropped: a newer driver would not help", gpu->generation,
                      gpu->last_toolkit.major + 1);
@@ -120,7 +124,7 @@ static Finding *compat_unsupported(Arena *arena, const DriverFacts *facts) {
     if (better || facts->libcuda.used.is_compat) {
         advise_other_libcuda(finding, facts, better);
     }
-    const Capability *gpu = oldest_gpu(facts);
+    const Capability *gpu = newest_gpu(arena, facts);
     int branch = version ? version_parse(version).major : 0;
     if (branch && !(gpu && gpu->last_driver_branch && gpu->last_driver_branch < branch)) {
         finding_fix(finding, "%s%s", finding->fixes.count ? "if the program then needs a newer driver, " : "",

@@ -41,6 +41,10 @@ static const char *why_it_stops(Arena *arena, const VisibleDevices *visible) {
     if (!*visible->stop) {
         return "the driver stops at an empty item";
     }
+    if (text_starts_with(visible->stop, "MIG-") && visible->taken.count) {
+        return text_format(arena, "the driver leaves out '%s', likely because a process gets only one MIG instance",
+                           visible->stop);
+    }
     return text_format(arena, "the driver stops at '%s', which %s", visible->stop,
                        visible->stop_is_absent ? "is none of the GPUs that this process has"
                                                : "is neither a number nor a UUID that starts with GPU-");
