@@ -84,6 +84,9 @@ static void print_topic(Arena *arena, Catalogue catalogue, const Topic *topic, S
                "'cudawhy explain CODE' says more.\n",
                topic->causes.count);
     }
+    if (topic->causes.count == 1 && *gap && topic->causes.items[0]->code) {
+        puts("\nThis is the usual cause. 'cudawhy run PROGRAM' finds out whether it is yours.");
+    }
     if (topic->causes.count == 0) {
         puts("\ncudawhy knows no particular cause of this error.");
         const Entry *general = catalogue_entry(catalogue, code_name(CODE_UNEXPLAINED));
@@ -132,12 +135,17 @@ static void print_codes(Arena *arena, Catalogue catalogue) {
 static const char *read_input(Arena *arena) {
     char *text = arena_alloc(arena, INPUT_LIMIT + 1);
     size_t size = fread(text, 1, INPUT_LIMIT + 1, stdin);
-    for (size_t i = 0; i < size; i++) {
-        if (!text[i]) {
-            text[i] = ' ';
-        }
+    if (size > INPUT_LIMIT) {
+        return NULL;
     }
-    return size > INPUT_LIMIT ? NULL : text;
+    /* A log may hold NULs, which would end the text early. */
+    char *end = text;
+    for (size_t i = 0; i < size; i++) {
+        *end = text[i];
+        end += *end != 0;
+    }
+    *end = 0;
+    return text;
 }
 
 static int complain_of_unknown(Arena *arena, Catalogue catalogue, const char *question) {

@@ -7,14 +7,16 @@ enum {
     MOST_SUGGESTIONS = 3,
     LONGEST_NAME = 80,
     /* A shorter error text, such as "invalid argument", could come from anything in a log. */
-    SHORTEST_TELLING_TEXT = 24
+    SHORTEST_TELLING_TEXT = 24,
+    FEWEST_TELLING_WORDS = 2
 };
 
 typedef struct {
     Arena *arena;
     Catalogue catalogue;
     StatusList statuses;
-    const char *text; /* the question in lower case, with single spaces */
+    StringList lines; /* of the question, in lower case and with single spaces */
+    const char *text; /* those lines as one, since a terminal may have wrapped a message */
     Answer answer;
 } Search;
 
@@ -22,13 +24,18 @@ static bool is_word_character(char character) {
     return isalnum((unsigned char)character) || character == '_';
 }
 
+/* Both are in lower case. */
 static bool has_word(const char *text, const char *word) {
-    for (const char *at = strcasestr(text, word); at; at = strcasestr(at + 1, word)) {
+    for (const char *at = strstr(text, word); at; at = strstr(at + 1, word)) {
         if ((at == text || !is_word_character(at[-1])) && !is_word_character(at[strlen(word)])) {
             return true;
         }
     }
     return false;
+}
+
+static bool contains(const Search *search, const char *phrase) {
+    return strstr(search->text, text_lower(search->arena, phrase));
 }
 
 static bool is_cuda(Api api) {
@@ -91,10 +98,11 @@ static void add_status(Search *search, const Status *wanted) {
 
 /* A code by itself, in any spelling, or in a pasted finding. */
 static void find_codes(Search *search) {
-    const char *dashed = text_join(search->arena, text_split(search->arena, search->text, " _-[]'\"`"), "-");
+    const char *dashed = text_join(search->arena, text_split(search->arena, search->text, " _-[]'\"`:.,"), "-");
     FOR_EACH (entry, search->catalogue) {
         if (entry->code && (strcmp(dashed, entry->code) == 0 ||
-                            strstr(search->text, text_format(search->arena, "[%s]", entry->code)))) {
+                            strstr(search->text, text_format(search->arena, "[%s]", entry->code)) ||
+                            strstr(search->text, text_format(search->arena, "\"code\":\"%s\"", entry->code)))) {
             Topic topic = {0};
             LIST_PUSH(search->arena, &topic.causes, entry);
             LIST_PUSH(search->arena, &search->answer.topics, topic);
@@ -104,20 +112,31 @@ static void find_codes(Search *search) {
 
 static void find_names(Search *search) {
     FOR_EACH (status, search->statuses) {
-        if (has_word(search->text, status->name)) {
+        if (has_word(search->text, text_lower(search->arena, status->name))) {
             add_status(search, status);
         }
     }
 }
 
-/* The library that the text speaks of; CUDA itself unless it names another. */
-static Api api_spoken_of(const Search *search) {
+/* The library that a line speaks of; CUDA itself unless it names another. */
+static Api api_spoken_of(const char *line) {
     for (Api api = API_CUDNN; api < API_COUNT; api++) {
-        if (strcasestr(search->text, api_name(api))) {
+        if (strcasestr(line, api_name(api)) && !strstr(line, "cuda failure")) {
             return api;
         }
     }
     return API_RUNTIME;
+}
+
+/* Any program can run out of memory or return 1, so a line of a log counts only if it says whose error that is. */
+static bool speaks_of_cuda(const char *line) {
+    static const char *const marks[] = {"cuda", "cuinit", "cuctx", "cudevice", "culaunch", "cumem", "cumodule", "custream"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        if (strstr(line, marks[i])) {
+            return true;
+        }
+    }
+    return api_spoken_of(line) != API_RUNTIME;
 }
 
 static bool belongs_to(const Status *status, Api api) {
@@ -136,7 +155,7 @@ static bool is_outdone(const Search *search, const char *phrase) {
         }
     }
     FOR_EACH (longer, known) {
-        if (strlen(*longer) > strlen(phrase) && strcasestr(*longer, phrase) && strcasestr(search->text, *longer)) {
+        if (strlen(*longer) > strlen(phrase) && strcasestr(*longer, phrase) && contains(search, *longer)) {
             return true;
         }
     }
@@ -144,7 +163,7 @@ static bool is_outdone(const Search *search, const char *phrase) {
 }
 
 static bool has_text(const Search *search, const Status *status) {
-    return status->text && has_word(search->text, status->text) && !is_outdone(search, status->text);
+    return status->text && has_word(search->text, text_lower(search->arena, status->text)) && !is_outdone(search, status->text);
 }
 
 static bool is_status_name(const Search *search, const char *sign) {
@@ -160,7 +179,7 @@ static void find_phrases(Search *search) {
     StringList phrases = {0};
     FOR_EACH (entry, search->catalogue) {
         FOR_EACH (sign, entry->seen_as) {
-            if (!is_status_name(search, *sign) && strcasestr(search->text, *sign) && !is_outdone(search, *sign)) {
+            if (!is_status_name(search, *sign) && contains(search, *sign) && !is_outdone(search, *sign)) {
                 strings_add_once(search->arena, &phrases, *sign);
             }
         }
@@ -183,37 +202,49 @@ static void find_messages(Search *search) {
 }
 
 static void find_short_texts(Search *search) {
-    Api api = api_spoken_of(search);
     FOR_EACH (status, search->statuses) {
-        if ((belongs_to(status, api) || (is_cuda(status->api) && has_word(search->text, "cuda error"))) &&
-            has_text(search, status)) {
-            add_status(search, status);
+        if (!has_text(search, status)) {
+            continue;
+        }
+        const char *text = text_lower(search->arena, status->text);
+        /* TensorFlow calls any error that it has no name for "UNKNOWN ERROR (34)". */
+        const char *numbered = text_format(search->arena, "%s (", text);
+        FOR_EACH (line, search->lines) {
+            if (has_word(*line, text) && speaks_of_cuda(*line) &&
+                !(strstr(*line, "cuinit") && strstr(*line, numbered)) &&
+                (belongs_to(status, api_spoken_of(*line)) || (is_cuda(status->api) && strstr(*line, "cuda error")))) {
+                add_status(search, status);
+                break;
+            }
         }
     }
 }
 
-/* The number in "700", "cudnn 3007" or "failed with error code 35"; 0 if there is none. */
-static long number_spoken_of(const Search *search) {
-    static const char *const leads[] = {"error", "err",    "code",  "status", "result", "returned", "cuda",
-                                        "cudnn", "cublas", "nvrtc", "nccl",   "driver", "runtime",  "cudaerror"};
-    StringList words = text_split(search->arena, search->text, " :=#()[],;'\"");
+static bool is_one_of(const char *word, const char *words) {
+    return strpbrk(word, "abcdefghijklmnopqrstuvwxyz") && has_word(words, word);
+}
+
+#define ERROR_WORDS "error err code status result returned failure cudaerror"
+
+/* The number in "700", "cudnn 3007" or "cudaMalloc failed with code 35"; 0 if there is none. */
+static long number_spoken_of(Arena *arena, const char *line, bool is_whole_question) {
+    StringList words = text_split(arena, line, " :=#()[],;'\"");
+    bool only_leads = is_whole_question;
     for (size_t i = 0; i < words.count; i++) {
         char *end = NULL;
         long number = strtol(words.items[i], &end, 10);
-        bool is_led = words.count == 1;
-        for (size_t lead = 0; i > 0 && lead < COUNT_OF(leads); lead++) {
-            is_led |= strcmp(words.items[i - 1], leads[lead]) == 0;
-        }
-        if (is_led && number > 0 && (!*end || strcmp(end, ".") == 0)) {
+        bool is_led = i > 0 && is_one_of(words.items[i - 1], ERROR_WORDS) &&
+                      !(i > 1 && is_one_of(words.items[i - 2], "exit exited non-zero"));
+        if (number > 0 && (!*end || strcmp(end, ".") == 0) &&
+            ((only_leads && i + 1 == words.count) || (is_led && speaks_of_cuda(line)))) {
             return number;
         }
+        only_leads &= is_one_of(words.items[i], ERROR_WORDS " cuda cuinit cudnn cublas nvrtc nccl driver runtime");
     }
     return 0;
 }
 
-static void find_number(Search *search) {
-    long number = number_spoken_of(search);
-    Api api = api_spoken_of(search);
+static void add_number(Search *search, long number, Api api) {
     bool is_bare = search->text[strspn(search->text, "0123456789")] == 0;
     FOR_EACH (status, search->statuses) {
         if (status->number != number) {
@@ -227,12 +258,70 @@ static void find_number(Search *search) {
     }
 }
 
+static void find_number(Search *search) {
+    FOR_EACH (line, search->lines) {
+        SCOPED_ARENA(scratch);
+        long number = number_spoken_of(&scratch, *line, search->lines.count == 1);
+        if (number) {
+            add_number(search, number, api_spoken_of(*line));
+            return;
+        }
+    }
+}
+
+static StringList words_of(Arena *arena, const char *text) {
+    return text_split(arena, text_lower(arena, text), " -.,:'\"`");
+}
+
+/* People type the part of a message that they remember, such as "driver version is insufficient". */
+static void find_fragment(Search *search) {
+    StringList words = words_of(search->arena, strlen(search->text) <= LONGEST_NAME ? search->text : "");
+    const char *fragment = text_join(search->arena, words, " ");
+    const Status *only = NULL;
+    bool is_ambiguous = false;
+    FOR_EACH (status, search->statuses) {
+        const char *text = text_join(search->arena, words_of(search->arena, status->text ? status->text : ""), " ");
+        if (words.count < FEWEST_TELLING_WORDS || !has_word(text, fragment)) {
+            continue;
+        }
+        if (strcmp(text, fragment) == 0) {
+            add_status(search, status);
+            return;
+        }
+        is_ambiguous |= only && !same_error(only, status);
+        only = status;
+    }
+    if (only && !is_ambiguous) {
+        add_status(search, only);
+    }
+}
+
+/* Without a terminal's colours, a web page's spaces, dashes and quotes, or the escapes of a JSON log. */
+static StringList plain_lines(Arena *arena, const char *question) {
+    char *plain = text_lower(arena, question);
+    char *end = plain;
+    for (const char *at = plain; *at; at++) {
+        if (text_starts_with(at, "\033[")) {
+            at += 1 + strspn(at + 2, "0123456789;?");
+            at += at[1] != 0;
+        } else if (text_starts_with(at, "\\n") || text_starts_with(at, "\\t")) {
+            at++;
+            *end++ = *at == 'n' ? '\n' : ' ';
+        } else if (isascii(*at) && !strchr(" \t\r", *at)) {
+            *end++ = *at;
+        } else if (end > plain && end[-1] != ' ') {
+            *end++ = ' ';
+        }
+    }
+    *end = 0;
+    return text_split(arena, plain, "\n");
+}
+
 Answer look_up(Arena *arena, Catalogue catalogue, const char *question) {
     /* Surest first; a later way is tried only if the earlier ones found nothing. */
-    static void (*const ways[])(Search *) = {find_codes, find_messages, find_short_texts, find_number};
-    /* Text copied from a web page has no-break spaces. */
-    const char *spaced = text_join(arena, text_split(arena, question, " \t\r\n\u00a0"), " ");
-    Search search = {arena, catalogue, statuses_known(arena), text_lower(arena, spaced), {{0}, {0}}};
+    static void (*const ways[])(Search *) = {find_codes, find_messages, find_short_texts, find_number, find_fragment};
+    StringList lines = plain_lines(arena, question);
+    Search search = {arena, catalogue, statuses_known(arena), lines, text_join(arena, lines, " "), {{0}, {0}}};
     for (size_t i = 0; i < COUNT_OF(ways) && search.answer.topics.count == 0; i++) {
         ways[i](&search);
     }

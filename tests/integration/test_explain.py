@@ -49,6 +49,18 @@ def test_each_sign_on_the_page_leads_to_its_entry():
     ("RuntimeError: CUDA error: out of memory", "out-of-memory"),
     ("CUDA\xa0error:\xa0out\xa0of\xa0memory", "out-of-memory"),
     ("Error 804: forward compatibility was attempted on non supported HW", "compat-unsupported"),
+    ("no CUDA-capable device", "visible-devices"), ("no CUDA\u2011capable device is detected", "visible-devices"),
+    ("driver version is insufficient", "driver-not-mounted"), ("illegal memory access", "kernel-fault"),
+    ("out of memory", "out-of-memory"), ("cuInit 803", "driver-mismatch"),
+    ("cuMemAlloc returned 2", "out-of-memory"), ("\u201cdriver-stub\u201d", "driver-stub"),
+    ('{"schema":1,"code":"driver-stub"}', "driver-stub"), (r'{"log":"failed:\nCUDA_ERROR_STUB_LIBRARY"}', "driver-stub"),
+    ("\033[31mcudaErrorStubLibrary\033[0m", "driver-stub"), ("CUDA driver is a \033[1mstub\033[m library", "driver-stub"),
+    ("failed call to cuInit: UNKNOWN ERROR (34)", "driver-stub"),
+    ("failed call to cuInit: UNKNOWN ERROR (303)", "driver-off-path"),
+    ("NCCL WARN Cuda failure 'out of memory'", "out-of-memory"),
+    ("cuDNN version 8902\nexit code 1\ncudaMalloc returned 2", "out-of-memory"),
+    ("nvidia-container-cli: initialization error: nvml error: driver not loaded: unknown", "driver-missing"),
+    ("nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.4", "driver-too-old"),
     ("Failed to initialize NVML: Driver/library version mismatch", "driver-mismatch"),
     ("ImportError: libcudart.so.11.0: cannot open shared object file: No such file", "library-wrong-version"),
     ("ImportError: libcuda.so.1: cannot open shared object file: No such file", "driver-not-mounted")])
@@ -61,6 +73,18 @@ def test_an_insufficient_driver_is_not_taken_at_its_word():
     assert set(causes(text)) == {"driver-missing", "driver-not-mounted", "driver-off-path", "driver-stub",
                                  "driver-too-old"}
     assert text.count("  tell:") == text.count("  fix:") == 5
+
+
+@pytest.mark.parametrize("log", [
+    "using cuda 12 on this node", "loaded CUDA\nProcess finished with exit code 1", "cuda_app exited with exit code 2",
+    "HTTP status 500", "segfault at 0 error 4 in libc.so.6", "Killed process 123 (python): out of memory", "is not"])
+def test_the_errors_of_other_programs_are_not_taken_for_cudas(log):
+    result = cudawhy("explain", stdin=log)
+    assert (result.returncode, result.stdout) == (2, "")
+
+
+def test_a_single_cause_is_not_given_as_certain():
+    assert "the usual cause" in explain("999") and "the usual cause" not in explain("uvm-unavailable")
 
 
 def test_a_bare_number_shows_what_it_means_to_other_libraries():
