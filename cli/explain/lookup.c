@@ -130,7 +130,8 @@ static Api api_spoken_of(const char *line) {
 
 /* Any program can run out of memory or return 1, so a line of a log counts only if it says whose error that is. */
 static bool speaks_of_cuda(const char *line) {
-    static const char *const marks[] = {"cuda", "cuinit", "cuctx", "cudevice", "culaunch", "cumem", "cumodule", "custream"};
+    static const char *const marks[] = {"cuda",     "cuinit", "cuctx",    "cudevice",
+                                        "culaunch", "cumem",  "cumodule", "custream"};
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         if (strstr(line, marks[i])) {
             return true;
@@ -163,7 +164,8 @@ static bool is_outdone(const Search *search, const char *phrase) {
 }
 
 static bool has_text(const Search *search, const Status *status) {
-    return status->text && has_word(search->text, text_lower(search->arena, status->text)) && !is_outdone(search, status->text);
+    return status->text && has_word(search->text, text_lower(search->arena, status->text)) &&
+           !is_outdone(search, status->text);
 }
 
 static bool is_status_name(const Search *search, const char *sign) {

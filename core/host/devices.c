@@ -18,7 +18,8 @@ enum {
 static unsigned long read_hex(const Host *host, const char *folder, const char *name) {
     const char *path = root_host_path(host->arena, host->root, text_format(host->arena, "%s/%s", folder, name));
     Bytes text;
-    return path && file_read(host->arena, path, sizeof "0x030200", &text) ? strtoul((const char *)text.data, NULL, 16) : 0;
+    return path && file_read(host->arena, path, sizeof "0x030200", &text) ? strtoul((const char *)text.data, NULL, 16)
+                                                                          : 0;
 }
 
 Bus bus_read(const Host *host) {
