@@ -43,10 +43,11 @@ def real(machine, branch=595, folder=MULTIARCH):
 
 
 def owned_by_group(machine, group):
-    if os.getuid() != 0:
-        pytest.skip("only root can give a file to a group that it is not in")
-    for node in machine.nodes(0o660).root.glob("dev/nvidia*"):
-        os.chown(node, 0, group)
+    try:
+        for node in machine.nodes(0o660).root.glob("dev/nvidia*"):
+            os.chown(node, 0, group)
+    except OSError as refusal:
+        pytest.skip(f"only root can give a file to a group that it is not in: {refusal.strerror}")
     return fails(machine.write("/etc/group", f"video:x:44:\nvglusers:x:{group}:\n"), 100)
 
 
