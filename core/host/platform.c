@@ -97,13 +97,19 @@ static const char *release_field(const Host *host, const char *label) {
     return value ? text_join(host->arena, text_split(host->arena, value, "\""), "") : NULL;
 }
 
+/* Microsoft's kernels run in ordinary virtual machines too, but NVIDIA's module never runs in WSL. */
+static bool is_wsl(const Host *host, const char *kernel) {
+    return (has(host, "/dev/dxg") || (kernel && (strcasestr(kernel, "microsoft") || strstr(kernel, "WSL")))) &&
+           !has(host, "/proc/driver/nvidia/version");
+}
+
 HostPlatform platform_detect(const Host *host) {
     const char *kernel = host_text(host, "/proc/sys/kernel/osrelease");
     const char *distribution = release_field(host, "ID=");
     return (HostPlatform){
         .container = container_of(host),
         .slurm = host_variable(host, "SLURM_JOB_ID") != NULL,
-        .wsl = has(host, "/dev/dxg") || (kernel && (strcasestr(kernel, "microsoft") || strstr(kernel, "WSL"))),
+        .wsl = is_wsl(host, kernel),
         .jetson = has(host, "/etc/nv_tegra_release") || (kernel && strstr(kernel, "tegra")),
         .kernel = kernel,
         .system = release_field(host, "PRETTY_NAME="),

@@ -58,6 +58,7 @@ def missing():
     yield case("no-gpu", lambda m: m, "no NVIDIA GPU", never=["install"])
     yield case("no-gpu-real-libcuda", real, "no NVIDIA GPU", never=["install"])
     yield case("no-gpu-libcuda-off-path", lambda m: m.libcuda(folder=GKE), "no NVIDIA GPU", never=["LD_LIBRARY_PATH"])
+    yield case("no-gpu-to-hide", lambda m: m.set(CUDA_VISIBLE_DEVICES="all"), "no NVIDIA GPU")
     yield case("no-gpu-login-node", lambda m: m.inside("slurm"), "--gres=gpu:1", never=["install"])
     yield case("no-gpu-under-a-container", lambda m: m.inside("docker"), "no NVIDIA GPU", "there, start")
     yield case("no-driver", lambda m: m.card().write("/etc/os-release", 'ID="ubuntu"\n'), "ubuntu-drivers install")
@@ -105,6 +106,7 @@ def not_mounted():
     for kind, flag in flags.items():
         yield case(f"{kind}-without-gpu", lambda m, kind=kind: m.module().write("/.dockerenv").inside(kind), flag,
                    never=set(flags.values()) - {flag})
+    yield case("jetson-container", lambda m: m.inside("jetson").inside("docker"), "--runtime nvidia", never=["--gpus"])
     yield case("unmarked-container", lambda m: m.module().set(NVIDIA_REQUIRE_CUDA="cuda>=12.4"), "runtime's option",
                never=["install"])
     yield case("utility-only", lambda m: m.module().nodes().inside("docker").set(NVIDIA_DRIVER_CAPABILITIES="utility"),
@@ -225,6 +227,7 @@ def visible_devices():
     yield case("5", "2 GPUs, numbered from 0 whatever the host", kind="docker")
     yield case("1,1,0", "twice", "export CUDA_VISIBLE_DEVICES=1,0")
     yield case(uuid(1).lower(), f"export CUDA_VISIBLE_DEVICES={uuid(1)}")
+    yield case("3", "--gres=gpu:N", never=["export", "unset"], kind="slurm")
     yield case("NoDevFiles", "--gres=gpu:N", never=["unset"], kind="slurm")
 
 

@@ -8,7 +8,7 @@ import pytest
 from driver_situations import COMPAT, PASCAL, STUBS, fails
 from support import CLI, ROOT, SIMULATOR, compile_library, cuda_include, cudawhy, simulated
 from support.libraries import nvidia_library
-from support.machines import GLIBC, MULTIARCH, Machine, doctor, libraries_of, refusal_to_unshare
+from support.machines import GLIBC, MULTIARCH, Machine, doctor, libraries_of, refusal_to_unshare, uuid
 
 
 @pytest.fixture
@@ -40,8 +40,9 @@ def test_gpus_are_listed_as_cuda_numbers_them(machine):
     lambda m: m.inside("wsl").libcuda("1.1"),
     lambda m: m.inside("jetson").libcuda("1.1"),
     lambda m: m.working().set(CUDA_VISIBLE_DEVICES="0,-1"),
+    lambda m: m.working().write("/proc/sys/kernel/osrelease", "6.6.0-microsoft").node("/dev/dxg"),
 ], ids=["bare", "uvm-made-on-demand", "stub-behind", "forward-compatible", "newer-than-our-tables", "cdi", "gvisor",
-        "wsl", "jetson", "list-ended-on-purpose"])
+        "wsl", "jetson", "list-ended-on-purpose", "microsoft-kernel-outside-wsl"])
 def test_a_sound_machine_gets_no_finding(build, machine):
     healthy(build(machine).doctor())
     healthy(machine.read())
@@ -77,6 +78,12 @@ def test_a_value_that_names_fewer_than_it_seems_is_a_warning(value, fix, machine
         finding = result.only("visible-devices")
         assert (finding.severity, result.returncode) == ("warning", 0)
         assert finding.fixes[0].endswith(f"CUDA_VISIBLE_DEVICES{fix}")
+
+
+@pytest.mark.parametrize("value, says", [("0-1", "write out each number"), (f"0,{uuid(1)}", "not both"),
+                                         (f"{uuid(0)},1", "not both")])
+def test_the_reason_that_a_value_names_fewer_is_its_own(value, says, machine):
+    assert says in machine.working(gpus=2).set(CUDA_VISIBLE_DEVICES=value).read().only("visible-devices").text
 
 
 def test_the_root_cause_comes_first(machine):

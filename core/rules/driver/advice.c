@@ -159,6 +159,9 @@ const char *gpu_request(const DriverFacts *facts) {
         [CONTAINER_APPTAINER] = "start the container with the host's driver: apptainer exec --nv",
         [CONTAINER_OTHER] = "start the container with its runtime's option for NVIDIA GPUs",
     };
+    if (facts->platform.jetson && facts->platform.container == CONTAINER_DOCKER) {
+        return "start the container with the Jetson's GPU: docker run --runtime nvidia";
+    }
     return requests[facts->platform.container];
 }
 

@@ -29,6 +29,10 @@ FindingList rule_driver(Arena *arena, const DriverFacts *facts) {
     if (!findings.count) {
         add(arena, &findings, cause_likely_sandbox(arena, facts));
     }
+    /* The variable hides nothing on a machine that has nothing to hide. */
+    if (findings.count && machine_lacks_gpu(facts)) {
+        return findings;
+    }
     add(arena, &findings, cause_visible_devices(arena, facts));
     if (!findings.count) {
         add(arena, &findings, cause_likely_visible_devices(arena, facts));

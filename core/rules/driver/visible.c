@@ -37,9 +37,18 @@ static void advise_value(Finding *finding, const DriverFacts *facts, const char 
     }
 }
 
+/* A guess, which under a scheduler could be the GPU of another job. */
+static const char *first_gpu(const DriverFacts *facts) {
+    return facts->platform.slurm ? NULL : "0";
+}
+
 static const char *why_it_stops(Arena *arena, const VisibleDevices *visible) {
     if (!*visible->stop) {
         return "the driver stops at an empty item";
+    }
+    if (visible->stop_is_of_other_kind) {
+        return text_format(arena, "the driver likely stops at '%s', since a list holds numbers or UUIDs, not both",
+                           visible->stop);
     }
     if (text_starts_with(visible->stop, "MIG-") && visible->taken.count) {
         return text_format(arena, "the driver leaves out '%s', likely because a process gets only one MIG instance",
@@ -65,7 +74,7 @@ static Finding *hides_all(Arena *arena, const DriverFacts *facts) {
                      facts->platform.container || facts->platform.slurm ? " whatever the host calls them" : "");
     }
     const char *meant = as_meant(arena, visible->value, facts->roster);
-    advise_value(finding, facts, !meant && visible->stop_is_absent ? "0" : meant);
+    advise_value(finding, facts, !meant && visible->stop_is_absent ? first_gpu(facts) : meant);
     return finding;
 }
 
@@ -90,6 +99,8 @@ Finding *rule_fewer_visible(Arena *arena, const char *value, size_t count) {
     const char *meant = visible.stop_is_absent ? NULL : as_meant(arena, value, (GpuRoster){0});
     if (meant && strcmp(meant, taken) != 0) {
         finding_fix(finding, "to name them all: export %s", assignment(arena, meant));
+    } else if (visible.run_on) {
+        finding_fix(finding, "write out each number, with commas between them, as in " VISIBLE_DEVICES "=0,1,2");
     } else {
         finding_fix(finding, "if that is enough: export %s", assignment(arena, taken));
     }
@@ -125,7 +136,7 @@ Finding *cause_likely_visible_devices(Arena *arena, const DriverFacts *facts) {
     Finding *finding = finding_new(arena, CODE_VISIBLE_DEVICES, SEVERITY_ERROR, "%s likely hides every GPU",
                                    assignment(arena, facts->visible.value));
     finding_fact(finding, "read as", "no GPU, unless this process has a GPU %s", taken.items[0]);
-    advise_value(finding, facts, "0");
+    advise_value(finding, facts, first_gpu(facts));
     return finding;
 }
 
