@@ -62,7 +62,8 @@ VisibleDevices visible_devices_read(Arena *arena, const char *value, GpuRoster r
             visible.dropped = text_split(arena, from_here, ",").count;
             visible.stop = visible.dropped ? text : NULL;
             visible.stop_is_absent = item.well_formed;
-            visible.stop_is_of_other_kind = by_uuid ? strspn(text, DIGITS) > 0 : is_uuid(text);
+            from_here += strspn(from_here, BLANKS);
+            visible.stop_is_of_other_kind = by_uuid ? strspn(from_here, DIGITS) > 0 : is_uuid(from_here);
             break;
         }
         if (strings_contain(visible.taken, item.gpu)) {

@@ -13,14 +13,14 @@ typedef struct {
 } GpuRoster;
 
 typedef struct {
-    const char *value;    /* NULL if the variable is not set; then so is everything else */
-    StringList taken;     /* what CUDA numbers from 0, in order: "2", "GPU-3f2a" */
-    const char *stop;     /* the item at which the driver stops reading, or NULL */
-    bool stop_is_absent;  /* that item is well formed, but there is no such GPU */
+    const char *value;          /* NULL if the variable is not set; then so is everything else */
+    StringList taken;           /* what CUDA numbers from 0, in order: "2", "GPU-3f2a" */
+    const char *stop;           /* the item at which the driver stops reading, or NULL */
+    bool stop_is_absent;        /* that item is well formed, but there is no such GPU */
     bool stop_is_of_other_kind; /* it is a UUID after numbers, or a number after UUIDs */
-    size_t dropped;       /* how many items are lost there, that one included */
-    const char *repeated; /* a GPU that is named twice, which makes initialisation fail with 101; or NULL */
-    const char *run_on;   /* an item such as "0 1", of whose numbers only the first counts; or NULL */
+    size_t dropped;             /* how many items are lost there, that one included */
+    const char *repeated;       /* a GPU that is named twice, which makes initialisation fail with 101; or NULL */
+    const char *run_on;         /* an item such as "0 1", of whose numbers only the first counts; or NULL */
 } VisibleDevices;
 
 VisibleDevices visible_devices_read(Arena *arena, const char *value, GpuRoster roster);

@@ -1,5 +1,7 @@
 /* The values were measured on a machine with one GPU; tests/gpu checks them against the driver. */
 #include "core/host/visible_devices.h"
+#include "core/report/writer.h"
+#include "core/rules/driver.h"
 #include "tests/unit/unit.h"
 
 #define UUID "GPU-3f2a6c1e-0b7d-4c55-9e21-7d3a5b8c9f00"
@@ -37,4 +39,9 @@ TEST(a_gpu_named_twice_in_any_spelling) {
 TEST(unset_hides_nothing) {
     VisibleDevices visible = read_with_one_gpu(NULL);
     ck_assert(!visible_devices_hide_all(&visible));
+}
+
+TEST(a_second_mig_instance_is_not_called_absent) {
+    const char *text = finding_as_text(rule_fewer_visible(test_arena, "MIG-a,MIG-b", 1), NULL, false);
+    ck_assert_ptr_nonnull(strstr(text, "only one MIG instance"));
 }

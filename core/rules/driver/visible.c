@@ -83,6 +83,7 @@ Finding *rule_fewer_visible(Arena *arena, const char *value, size_t count) {
     if (count && visible.taken.count > count) {
         visible.stop = visible.taken.items[count];
         visible.stop_is_absent = true;
+        visible.stop_is_of_other_kind = false;
         visible.taken.count = count;
     }
     /* -1 is the documented way to end the list. */
