@@ -104,3 +104,8 @@ def test_what_is_not_recognised_is_refused(question, stdin, says):
     result = cudawhy("explain", question, stdin=stdin)
     assert (result.returncode, result.stdout) == (2, "")
     assert says in result.stderr
+
+
+def test_the_page_of_evidence_lists_every_code_once():
+    page = (ROOT / "docs/evidence.md").read_text()
+    assert len(CODES) > 40 and [code for code in CODES if page.count(f"`{code}`") != 1] == []
