@@ -3,6 +3,7 @@
 #include "shim/libraries/process_loader.h"
 #include "shim/process/dynamic.h"
 #include "shim/process/memory.h"
+#include "shim/report/held.h"
 #include "shim/report/report.h"
 #include "shim/report/said.h"
 
@@ -103,11 +104,11 @@ bool library_failure_is_explained(const Call *call) {
     static const Code codes[] = {CODE_LIBRARY_MISSING, CODE_LIBRARY_OFF_PATH, CODE_LIBRARY_WRONG_VERSION};
     bool explained = !call_is_cudas(call) && said_headline_of_result(call->function->api, call->result);
     for (size_t i = 0; i < COUNT_OF(codes) && lacks_a_helper(call); i++) {
-        report_release_code(codes[i]);
+        held_release_code(codes[i]);
         explained |= report_has_said(codes[i]);
     }
     if (call->function->api == API_CUDNN) {
-        report_release_code(CODE_CUDNN_CUDA_MISMATCH);
+        held_release_code(CODE_CUDNN_CUDA_MISMATCH);
     }
     return explained;
 }

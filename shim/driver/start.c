@@ -9,6 +9,7 @@
 #include "shim/interpose/next.h"
 #include "shim/libraries/process_loader.h"
 #include "shim/process/dynamic.h"
+#include "shim/report/held.h"
 #include "shim/report/report.h"
 #include "shim/shim.h"
 
@@ -200,7 +201,7 @@ static void check_start(Diagnosis *diagnosis, void *unused) {
     static const Code moot[] = {CODE_DRIVER_MISSING, CODE_DRIVER_NOT_MOUNTED, CODE_DRIVER_OFF_PATH, CODE_DRIVER_STUB,
                                 CODE_DRIVER_TOO_OLD};
     for (size_t i = 0; i < COUNT_OF(moot); i++) {
-        report_drop_code(moot[i]);
+        held_drop_code(moot[i]);
     }
     Finding *finding =
         visible_as_read ? rule_fewer_visible(diagnosis->arena, visible_as_read, driver_gpus().count) : NULL;

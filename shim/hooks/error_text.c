@@ -1,7 +1,7 @@
 /* A program that reads an error's text has shown that the error mattered, and may want the text annotated. */
 #include "shim/hooks/call.h"
 #include "shim/hooks/hooks.h"
-#include "shim/report/report.h"
+#include "shim/report/held.h"
 #include "shim/report/said.h"
 
 /* Inside another wrapped call it is only a library that looks, perhaps to log a probe. */
@@ -14,7 +14,7 @@ static const char *leave_with_text(Entry entry, int result, const char *text) {
     const Function *function = entry.binding->function;
     if (program_is_asking(entry)) {
         if (function->api == API_RUNTIME || function->api == API_DRIVER) {
-            report_release_result(result);
+            held_release_result(result);
         }
         if (text_ends_with(function->name, "String")) {
             text = annotated(text, said_headline_of_result(function->api, result));

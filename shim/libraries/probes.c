@@ -6,6 +6,7 @@
 #include "core/rules/library_versions.h"
 #include "shim/cuda/driver.h"
 #include "shim/process/clock.h"
+#include "shim/report/held.h"
 #include "shim/report/report.h"
 #include "shim/report/settings.h"
 
@@ -52,7 +53,7 @@ static void settle(Diagnosis *diagnosis, void *unused) {
         Probe *probe = probes[i];
         if (probe && !probe->settled && object_named(diagnosis_objects(diagnosis), probe->stem)) {
             probe->settled = true;
-            report_drop(&probe->finding);
+            held_drop(&probe->finding);
         }
     }
 }

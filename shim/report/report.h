@@ -8,18 +8,8 @@
 void report_say(Diagnosis *diagnosis, Finding *finding);
 void report_say_without_backtrace(Diagnosis *diagnosis, Finding *finding);
 
-/* Keeps the finding back until the program shows that it mattered. `caller` may be NULL. */
+/* Keeps the finding back until the program shows that it mattered. held.h lets it go. `caller` may be NULL. */
 void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller);
-
-/* The program read the text of this result: says what is held for it. */
-void report_release_result(int result);
-
-/* A dependent call failed, or all turned out well: says or drops what is held with this code. */
-void report_release_code(Code code);
-void report_drop_code(Code code);
-
-/* Drops the held finding that has this one's code, severity and cause. */
-void report_drop(const Finding *finding);
 
 /* The process is ending. Safe in a signal handler. */
 void report_end(bool in_failure);

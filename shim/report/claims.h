@@ -1,0 +1,33 @@
+/* What this process has said, so that each cause is said once. All of it is safe in a signal handler. */
+#pragma once
+
+#include "core/report/finding.h"
+
+enum {
+    MOST_OF_ONE_CODE = 20
+};
+
+typedef struct {
+    uint64_t cause;
+    Code code;
+    Severity severity;
+    int result;
+} Identity;
+
+Identity identity_of(const Finding *finding);
+
+/* By the level and the ignored codes. */
+bool identity_is_wanted(Identity identity);
+
+/* True for the one caller that is to write this finding. The claim after the last allowed one is granted too, so that
+ * the limit can be announced. */
+bool claim_to_say(Identity identity);
+bool claim_to_hold(Identity identity);
+
+unsigned claims_of_code(Code code);
+unsigned claims_of_severity(Severity severity);
+
+/* Whether an error was said that accounts for the program's failing. */
+bool claims_explain_failure(void);
+
+void claims_forget(void);
