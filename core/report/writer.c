@@ -22,7 +22,8 @@ static void add_line(Text *text, const char *label, const char *line) {
 
 static const char *call_text(Arena *arena, FailedCall call) {
     Text text = {.arena = arena};
-    text_add(&text, "%s", call.function);
+    /* nvcc writes these calls, and the reader has never seen their names. */
+    text_add(&text, text_starts_with(call.function, "__cuda") ? "a kernel launch: %s" : "%s", call.function);
     if (call.result) {
         text_add(&text, " returned %d", call.result);
     }

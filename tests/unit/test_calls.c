@@ -74,6 +74,11 @@ TEST(a_fault_is_pinned_on_a_kernel_only_when_its_own_launch_reported_it) {
     assert_says(rule_kernel_fault(test_arena, &facts), "kernel:   work()");
 }
 
+TEST(a_call_that_nvcc_wrote_is_shown_as_a_launch) {
+    FailedCall call = {"__cudaGetKernel", 999, NULL};
+    assert_says(rule_unexplained(test_arena, call, (StringList){0}), "a kernel launch: __cudaGetKernel returned 999");
+}
+
 TEST(a_visible_ordinal_is_not_a_bad_one) {
     ck_assert_ptr_null(rule_bad_ordinal(test_arena, &(OrdinalFacts){.ordinal = 1, .visible_count = 2}));
     assert_says(rule_bad_ordinal(test_arena, &(OrdinalFacts){2, 2, "4,5", true}), "ask Slurm");
