@@ -107,9 +107,9 @@ static bool is_cpp_name_of(const char *demangled, const char *name) {
     return false;
 }
 
-static bool is_mangling_of(Arena *arena, const char *mangled, const char *demangled, const char *name) {
+static bool is_mangling_of(Arena *arena, const char *mangled, const char *demangled, const char *wanted) {
     return text_starts_with(mangled, "_Z") &&
-           (is_cpp_name_of(demangled, name) || strstr(mangled, text_format(arena, "%zu%s", strlen(name), name)));
+           (is_cpp_name_of(demangled, wanted) || strstr(mangled, text_format(arena, "%zu%s", strlen(wanted), wanted)));
 }
 
 Finding *rule_kernel_not_found(Arena *arena, const char *path, const char *wanted, StringList kernels,
