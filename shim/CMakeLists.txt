@@ -12,5 +12,6 @@ set_target_properties(shim PROPERTIES OUTPUT_NAME cudawhy LIBRARY_OUTPUT_DIRECTO
 # A sanitizer calls dlsym while it starts, before instrumented code can run.
 set_source_files_properties(hooks/loader.c hooks/dlerror.c interpose/next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
-# A stack canary adds up to 3 ns to every launch and allocation, and these hooks have no buffer to guard.
-set_source_files_properties(hooks/generated.c PROPERTIES COMPILE_OPTIONS -fno-stack-protector)
+# A stack canary adds up to 3 ns to every launch and allocation, and these hooks have no buffer to guard. Vectorising makes
+# them pack a launch's shape, which only a failure needs, before the call. Without -O2, tail calls would not be jumps.
+set_source_files_properties(hooks/generated.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-stack-protector;-fno-tree-vectorize")

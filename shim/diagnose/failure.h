@@ -26,7 +26,8 @@ typedef struct {
     int ordinal;
     bool has_ordinal;
     bool has_shape;
-    bool makes_context; /* cudaFree(NULL) is how programs ask for one */
+    bool reached_the_driver; /* a runtime's launch, whose `kernel` is then what the driver was given */
+    bool makes_context;      /* cudaFree(NULL) is how programs ask for one */
     bool may_probe;
 } Details;
 

@@ -62,7 +62,8 @@ Verdict diagnose_launch(Diagnosis *diagnosis, const Call *call) {
         return (Verdict){0};
     }
     /* A bad stream gives 400 too, but only the driver's being handed a host address shows the function at fault. */
-    if ((result == CUDA_ERROR_INVALID_HANDLE && call->function->api == API_DRIVER) ||
+    if ((result == CUDA_ERROR_INVALID_HANDLE &&
+         (call->function->api == API_DRIVER || call->details.reached_the_driver)) ||
         result == cudaErrorInvalidDeviceFunction) {
         return (Verdict){host_function(diagnosis, kernel), WHEN_WORK_FAILS};
     }

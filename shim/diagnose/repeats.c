@@ -6,7 +6,7 @@
 
 enum {
     DIAGNOSES_FOR_A_SITE = 64,
-    DIAGNOSES_FOR_A_LAUNCH_SITE = 2048, /* they are cheap, and all of a runtime's launches share one site */
+    DIAGNOSES_FOR_A_LAUNCH_SITE = 2048, /* they are cheap, and all of a static runtime's launches share one site */
     LONGEST_NAME = 4096
 };
 

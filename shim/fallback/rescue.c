@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+atomic_bool rescue_was_made;
 static atomic_bool has_retargeted;
 
 bool rescue_has_retargeted(void) {
@@ -101,6 +102,7 @@ Rescue rescue_make(Arena *scratch, Arena *keeper, const Source *source, Platform
         wrapper.container = rewrite_module(scratch, keeper, &source->module, refusing, &rescue);
     }
     if (rescue.steps) {
+        rescue_was_made = true;
         rescue.image = wrapper.magic ? arena_copy(keeper, &wrapper, sizeof wrapper) : wrapper.container;
     }
     return rescue;

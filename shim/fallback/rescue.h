@@ -4,6 +4,8 @@
 #include "shim/cuda/source.h"
 #include "shim/diagnose/diagnosis.h"
 
+#include <stdatomic.h>
+
 enum {
     MOST_RETARGETS = 8 /* kinds of GPU in one machine */
 };
@@ -33,6 +35,9 @@ void rescue_announce(Diagnosis *diagnosis, const Source *source, unsigned steps)
 
 /* The target that the PTX was made for, if it was retargeted to this GPU; else 0. CUB must still be told that one. */
 int rescue_original_target(const Rescue *rescue, int sm);
+
+/* Whether any copy was made in this process. */
+extern atomic_bool rescue_was_made __attribute__((visibility("hidden")));
 
 /* Whether anything was retargeted in this process. */
 bool rescue_has_retargeted(void);

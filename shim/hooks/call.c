@@ -1,5 +1,6 @@
 #include "shim/hooks/call.h"
 
+#include "shim/cuda/activity.h"
 #include "shim/diagnose/dispatch.h"
 #include "shim/fallback/loads.h"
 #include "shim/hooks/loader.h"
@@ -29,6 +30,16 @@ static void read_launch_records(Details *details, Api api) {
     }
 }
 
+/* The driver's handle tells more than the host function does. */
+static void take_passed_kernel(Call *call) {
+    if (call->function->api == API_RUNTIME && call->function->role == ROLE_LAUNCH && this_thread.passed_kernel) {
+        call->details.kernel = this_thread.passed_kernel;
+        call->details.reached_the_driver = true;
+        this_thread.passed_kernel = NULL;
+        activity_launch_failed();
+    }
+}
+
 /* Neither is a failure: the runtime is shutting down, or the work is not done yet. */
 static bool is_routine(const Function *function, int result) {
     return (function->api == API_RUNTIME || function->api == API_DRIVER) &&
@@ -40,6 +51,7 @@ int call_leave_slowly(Entry entry, int result, const void *caller, const Details
     Call call = {binding, binding->function, caller, entry.outermost, result, *details};
     if (result && !is_routine(call.function, result) && !this_thread.diagnosing) {
         read_launch_records(&call.details, call.function->api);
+        take_passed_kernel(&call);
         call.result = load_original_result(&call);
         dispatch_failure(&call);
     }

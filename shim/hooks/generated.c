@@ -13,9 +13,9 @@
 /* Everything reaches the driver in the end, so only its calls are noted. The role is a constant in each hook. */
 __attribute__((always_inline)) static inline void note_success(Role role, Details details, uint64_t began) {
     if (role == ROLE_LAUNCH && !details.kernel_node) {
-        activity_launched(details.kernel);
+        activity_launched(activity_of_thread(), details.kernel);
     } else if (role == ROLE_GRAPH_LAUNCH) {
-        activity_launched(LAUNCHED_GRAPH);
+        activity_launched(activity_of_thread(), LAUNCHED_GRAPH);
     } else if (role == ROLE_ALLOCATE) {
         activity_allocated(details.size);
     } else if (role == ROLE_FREE) {
@@ -25,10 +25,27 @@ __attribute__((always_inline)) static inline void note_success(Role role, Detail
     }
 }
 
+/* Inside a launch of the runtime, whose hook will see any failure, the driver's hook need not stay to see it too.
+ * It must once a copy is in use, as the driver's result may then have to be put right. */
+__attribute__((always_inline)) static inline bool leaves_launch_to_the_runtimes_hook(Details details) {
+    const Binding *outer = this_thread.outermost;
+    Activity *activity = this_thread.activity;
+    if (!outer || !activity || outer->function->role != ROLE_LAUNCH || outer->function->api != API_RUNTIME ||
+        rescue_was_made) {
+        return false;
+    }
+    this_thread.passed_kernel = details.kernel;
+    activity_launched(activity, details.kernel);
+    return true;
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define HOOK(hook, enter, api, role, parameters, arguments, ...)                                                       \
-    __attribute__((aligned(64))) int hook parameters {                                                                 \
+    __attribute__((aligned(64), noinline)) int hook parameters {                                                       \
         Entry entry = enter;                                                                                           \
+        if (API_##api == API_RUNTIME && ROLE_##role == ROLE_LAUNCH) {                                                  \
+            this_thread.passed_kernel = NULL;                                                                          \
+        }                                                                                                              \
         uint64_t began = API_##api == API_DRIVER && ROLE_##role == ROLE_LOOKUP ? clock_milliseconds() : 0;             \
         int result = ((__typeof__(hook) *)call_target(entry))arguments;                                                \
         if (API_##api == API_DRIVER && __builtin_expect(result == 0, 1)) {                                             \
@@ -36,9 +53,16 @@ __attribute__((always_inline)) static inline void note_success(Role role, Detail
         }                                                                                                              \
         return CALL_LEAVE(entry, result, __VA_ARGS__);                                                                 \
     }
-#define DIRECT_HOOK(name, ...)                                                                                         \
-    static Binding binding_of_##name __attribute__((aligned(64)));                                                     \
-    static HOOK(name, call_enter_with(&binding_of_##name), __VA_ARGS__)
+/* Both ways out of the brief one are jumps, so the whole one still sees the true caller. */
+#define DIRECT_HOOK(hook, api, role, parameters, arguments, ...)                                                       \
+    static Binding binding_of_##hook __attribute__((aligned(64)));                                                     \
+    static HOOK(hook, call_enter_with(&binding_of_##hook), api, role, parameters, arguments, __VA_ARGS__)              \
+        __attribute__((aligned(64), unused)) static int brief_##hook parameters {                                      \
+        bool left = __builtin_expect(leaves_launch_to_the_runtimes_hook((Details){__VA_ARGS__}), 1);                   \
+        return (left ? (__typeof__(hook) *)binding_of_##hook.real : hook)arguments;                                    \
+    }
+#define DIRECT_ENTRY(api, generic, hook)                                                                               \
+    {(void *)generic, API_##api == API_DRIVER ? (void *)brief_##hook : (void *)hook, &binding_of_##hook},
 
 #define HAND(api, name, since, role)
 #define WRAP(api, name, since, role, ...) HOOK(hook_##name, call_enter(), api, role, __VA_ARGS__)
@@ -52,9 +76,7 @@ __attribute__((always_inline)) static inline void note_success(Role role, Detail
 /* Two for each: the default stream's form and the per-thread one. */
 const DirectHook direct_hooks[] = {
 #define WRAP(...)
-#define FAST(api, name, ...)                                                                                           \
-    {(void *)hook_##name, (void *)first_##name, &binding_of_first_##name},                                             \
-        {(void *)hook_##name, (void *)second_##name, &binding_of_second_##name},
+#define FAST(api, name, ...) DIRECT_ENTRY(api, hook_##name, first_##name) DIRECT_ENTRY(api, hook_##name, second_##name)
 #include "shim/interpose/functions.def"
     {0}};
 /* NOLINTEND(bugprone-macro-parentheses) */

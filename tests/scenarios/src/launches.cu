@@ -74,6 +74,8 @@ STEP(threads) {
     enum {
         THREADS = 8
     };
+    // If no context can be had, end here and not in several threads at once.
+    CHECK(cudaFree(counting_numbers()));
     pthread_t threads[THREADS];
     for (pthread_t &thread : threads) {
         pthread_create(&thread, NULL, launch_in_thread, &argument);
