@@ -2,26 +2,22 @@
 
 #include "core/formats/fatbin.h"
 #include "core/rules/frameworks.h"
+#include "shim/cuda/prefetch.h"
 #include "shim/process/symbols.h"
 
-static void add_wrappers_in(Arena *arena, Bytes memory, SourceList *sources) {
+static void add_wrappers_in(Arena *arena, Bytes memory, WrapperList *wrappers) {
     size_t first = -(uintptr_t)memory.data % _Alignof(Wrapper);
     for (size_t offset = first; bytes_has(memory, offset, sizeof(Wrapper)); offset += _Alignof(Wrapper)) {
         uint32_t version = bytes_u32(memory, offset + offsetof(Wrapper, version));
-        if (bytes_u32(memory, offset) != WRAPPER_MAGIC || (version != WRAPPER_PLAIN && version != WRAPPER_LINKED)) {
-            continue;
-        }
-        Source source = source_in_memory(arena, memory.data + offset);
-        /* A stripped object keeps its wrapper, which then leads nowhere. */
-        if (source.module.format == MODULE_FATBIN) {
-            LIST_PUSH(arena, sources, source);
+        if (bytes_u32(memory, offset) == WRAPPER_MAGIC && (version == WRAPPER_PLAIN || version == WRAPPER_LINKED)) {
+            LIST_PUSH(arena, wrappers, (const Wrapper *)(memory.data + offset));
         }
     }
 }
 
 /* Section headers are not loaded. Where the file is gone, as a JNI library soon is, its data is searched instead. */
-static SourceList all_wrappers(Arena *arena, const Object *object) {
-    SourceList sources = {0};
+static WrapperList all_wrappers(Arena *arena, const Object *object) {
+    WrapperList wrappers = {0};
     Arena *mapping = arena_child(arena);
     ElfFile elf;
     if (object_file(mapping, object, &elf) && elf.section_count) {
@@ -30,16 +26,30 @@ static SourceList all_wrappers(Arena *arena, const Object *object) {
         const Elf64_Phdr *segment = object_segment_at(object, start);
         if (segment) {
             Bytes loaded = object_segment_bytes(object, segment);
-            add_wrappers_in(arena, bytes_slice(loaded, section.sh_addr - segment->p_vaddr, section.sh_size), &sources);
+            add_wrappers_in(arena, bytes_slice(loaded, section.sh_addr - segment->p_vaddr, section.sh_size), &wrappers);
         }
     } else {
         for (size_t i = 0; i < object->segment_count; i++) {
             if (object->segments[i].p_flags & PF_W) {
-                add_wrappers_in(arena, object_segment_bytes(object, &object->segments[i]), &sources);
+                add_wrappers_in(arena, object_segment_bytes(object, &object->segments[i]), &wrappers);
             }
         }
     }
     arena_release(mapping);
+    return wrappers;
+}
+
+static SourceList all_sources(Arena *arena, const Object *object) {
+    WrapperList wrappers = all_wrappers(arena, object);
+    SourceList sources = {0};
+    prefetch_fatbin_headers(arena, object, wrappers);
+    FOR_EACH (wrapper, wrappers) {
+        Source source = source_in_memory(arena, *wrapper);
+        /* A stripped object keeps its wrapper, which then leads nowhere. */
+        if (source.module.format == MODULE_FATBIN) {
+            LIST_PUSH(arena, &sources, source);
+        }
+    }
     return sources;
 }
 
@@ -56,7 +66,7 @@ static bool is_part_of_a_link(const Source *source, SourceList links) {
 }
 
 SourceList embedded_sources(Arena *arena, const Object *object) {
-    SourceList all = all_wrappers(arena, object);
+    SourceList all = all_sources(arena, object);
     SourceList links = {0};
     SourceList given = {0};
     FOR_EACH (source, all) {
