@@ -6,6 +6,15 @@
 
 #include <stdlib.h>
 
+enum {
+    /* How many processes may be writing to one log at once, under one host name and process id. */
+    MOST_NAMESAKES = 64
+};
+
+#define X(key, title) key,
+static const char *const trait_keys[TRAIT_COUNT] = {TRAITS(X)};
+#undef X
+
 static void release_index(void *census) {
     json_decref(((Census *)census)->index);
 }
@@ -37,11 +46,8 @@ bool census_first_sight(Census *census, const char *key) {
 }
 
 static void note_traits(Census *census, Arena *scratch, Process *process, const json_t *machine) {
-#define X(key, title) key,
-    static const char *const keys[TRAIT_COUNT] = {TRAITS(X)};
-#undef X
     for (size_t i = 0; i < TRAIT_COUNT; i++) {
-        const char *text = record_string(machine, keys[i]);
+        const char *text = record_string(machine, trait_keys[i]);
         if (!text || process->traits[i]) {
             continue;
         }
@@ -56,21 +62,89 @@ static void note_traits(Census *census, Arena *scratch, Process *process, const 
     }
 }
 
-/* Containers on one host share its name and reuse process ids, so a process is also known by its log. */
-static Process *note_process(Census *census, Arena *scratch, const json_t *record) {
-    const char *host = record_string(record, "host");
+/* One launcher gives a process one number, but a program may go on to set another launcher's variables. */
+static bool has_other_rank(const Process *process, const json_t *record) {
     const char *rank = record_string(record, "rank");
-    const char *key = text_format(scratch, "process %zu %.0f %s", census->lines.logs,
-                                  json_number_value(json_object_get(record, "pid")), host ? host : "");
-    bool is_new = false;
-    Process *process = find_or_add(census, key, sizeof *process, &is_new);
-    if (is_new) {
-        process->host = host ? text_copy(census->arena, host) : NULL;
-        LIST_PUSH(census->arena, &census->processes, process);
-        if (host && census_first_sight(census, text_format(scratch, "host %s", host))) {
-            LIST_PUSH(census->arena, &census->hosts, process->host);
+    const char *space = rank ? strrchr(rank, ' ') : NULL;
+    return space && process->rank && strncmp(rank, process->rank, (size_t)(space - rank) + 1) == 0 &&
+           strcmp(rank, process->rank) != 0;
+}
+
+static bool may_have_written(const Process *process, const json_t *record) {
+    if (has_other_rank(process, record)) {
+        return false;
+    }
+    const json_t *machine = json_object_get(record, "machine");
+    for (size_t i = 0; i < TRAIT_COUNT; i++) {
+        const char *text = process->traits[i] ? record_string(machine, trait_keys[i]) : NULL;
+        if (text && strcmp(text, process->traits[i]->text) != 0) {
+            return false;
         }
     }
+    return true;
+}
+
+static const char *host_and_pid(Arena *scratch, const json_t *record) {
+    const char *host = record_string(record, "host");
+    return text_format(scratch, "%.0f %s", json_number_value(json_object_get(record, "pid")), host ? host : "");
+}
+
+/* Containers share host names and reuse process ids. These are the processes of this log that have the record's,
+ * oldest first; one that has ended is NULL. */
+static ProcessList *namesakes_of(Census *census, Arena *scratch, const json_t *record) {
+    bool is_new = false;
+    const char *key = text_format(scratch, "namesakes %zu %s", census->lines.logs, host_and_pid(scratch, record));
+    return find_or_add(census, key, sizeof(ProcessList), &is_new);
+}
+
+static size_t first_to_consider(const ProcessList *namesakes) {
+    return namesakes->count > MOST_NAMESAKES ? namesakes->count - MOST_NAMESAKES : 0;
+}
+
+/* A restarted container appends to the log of its last run. */
+static void note_start(Census *census, Arena *scratch, const json_t *record) {
+    ProcessList *namesakes = namesakes_of(census, scratch, record);
+    for (size_t i = first_to_consider(namesakes); i < namesakes->count; i++) {
+        if (namesakes->items[i] && !has_other_rank(namesakes->items[i], record)) {
+            namesakes->items[i] = NULL;
+        }
+    }
+}
+
+/* The process whose first record this is. It is known already if the log is a copy of another. */
+static Process *process_begun_by(Census *census, Arena *scratch, const json_t *record) {
+    const char *host = record_string(record, "host");
+    const char *rank = record_string(record, "rank");
+    const char *time = record_string(record, "time");
+    bool is_new = true;
+    const char *key =
+        text_format(scratch, "process %s %s %s", host_and_pid(scratch, record), time ? time : "", rank ? rank : "");
+    Process *process = time ? find_or_add(census, key, sizeof *process, &is_new) : NULL;
+    if (!process || !may_have_written(process, record)) {
+        process = ARENA_NEW(census->arena, Process);
+    } else if (!is_new) {
+        return process;
+    }
+    process->host = host ? text_copy(census->arena, host) : NULL;
+    LIST_PUSH(census->arena, &census->processes, process);
+    if (host && census_first_sight(census, text_format(scratch, "host %s", host))) {
+        LIST_PUSH(census->arena, &census->hosts, process->host);
+    }
+    return process;
+}
+
+static Process *note_process(Census *census, Arena *scratch, const json_t *record) {
+    ProcessList *namesakes = namesakes_of(census, scratch, record);
+    Process *process = NULL;
+    for (size_t i = namesakes->count; !process && i > first_to_consider(namesakes); i--) {
+        Process *namesake = namesakes->items[i - 1];
+        process = namesake && may_have_written(namesake, record) ? namesake : NULL;
+    }
+    if (!process) {
+        process = process_begun_by(census, scratch, record);
+        LIST_PUSH(census->arena, namesakes, process);
+    }
+    const char *rank = record_string(record, "rank");
     if (rank && !process->rank) {
         process->rank = text_copy(census->arena, rank);
     }
@@ -89,7 +163,7 @@ static void note_finding(Census *census, Arena *scratch, const json_t *record, H
     } else if (strcmp(cause->earliest->summary, heading.summary) != 0) {
         cause->varies = true;
     }
-    if (is_new || strcmp(time, cause->time) < 0) {
+    if (is_new || (*time && (!*cause->time || strcmp(time, cause->time) < 0))) {
         Arena *own = is_new ? arena_child(census->arena) : cause->earliest->arena;
         arena_release(own);
         cause->earliest = record_finding(own, record, heading);
@@ -109,7 +183,9 @@ RecordOutcome census_add(Census *census, const json_t *record, const char *log, 
     const char *kind = record_string(record, "kind");
     Heading heading;
     bool is_finding = record_heading(record, &heading);
-    if (schema < JSON_SCHEMA || (!kind && !is_finding)) {
+    /* An earlier summary, saved among the logs, would count as one more process. */
+    bool is_summary = json_object_get(json_object_get(record, "facts"), "seen in") != NULL;
+    if (schema < JSON_SCHEMA || (!kind && !is_finding) || is_summary) {
         return RECORD_FOREIGN;
     }
     if (schema > JSON_SCHEMA || (is_finding && heading.code == CODE_COUNT)) {
@@ -119,6 +195,8 @@ RecordOutcome census_add(Census *census, const json_t *record, const char *log, 
         note_finding(census, &scratch, record, heading, text_format(&scratch, "%s:%zu", log, line));
     } else if (strcmp(kind, "machine") == 0) {
         note_process(census, &scratch, record);
+    } else if (strcmp(kind, "active") == 0 || strcmp(kind, "inventory") == 0) {
+        note_start(census, &scratch, record);
     }
     return RECORD_TAKEN;
 }

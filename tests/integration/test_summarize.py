@@ -50,6 +50,7 @@ def test_errors_come_first_and_then_the_most_widespread():
 def test_the_earliest_finding_gives_the_details():
     facts = of(finding(0, second=9), finding(1, second=2), finding(2, second=5)).only("no-kernel-image").facts
     assert facts["file"] == "/work/1/libgpu.so" and facts["first"].startswith("standard input:2, from MPI rank 1 ")
+    assert of(DOCTOR[1], finding(1), DOCTOR[1]).only("no-kernel-image").facts["first"].startswith("standard input:2, ")
 
 
 @pytest.mark.parametrize("first, second, causes", [
@@ -139,8 +140,38 @@ def test_a_file_counts_once_however_it_is_reached(tmp_path):
 
 
 def test_containers_with_one_host_name_and_pid_are_told_apart_by_their_logs():
-    both = run(["bash", "-c", '"$0" summarize <(echo "$1") <(echo "$1")', CLI, lines(finding(0))], shim=False)
+    both = run(["bash", "-c", '"$0" summarize <(echo "$1") <(echo "$2")', CLI, lines(finding(0)),
+                lines(finding(0, second=2))], shim=False)
     assert "2 of 2 processes" in both.stdout, both
+
+
+START = {"schema": 1, "kind": "active", "pid": 1000, "host": "node00", "rank": "MPI rank 0"}
+DOCTOR = [{"schema": 1, "kind": "inventory"}, {key: finding(0)[key] for key in ("schema", "code", "severity", "summary")}]
+
+
+@pytest.mark.parametrize("records, processes, failed", [
+    ([{**record, "pid": 1} for record in (machine(0), machine(1), machine(2), finding(0), finding(1))], 3, 2),
+    ([START, machine(0), START, finding(0, second=5), START, finding(0, second=9)], 3, 2),
+    ([finding(0, driver="535.104.05"), finding(0, second=5)], 2, 2),
+    ([{**START, "pid": 1}, {**machine(0), "pid": 1}, {**START, "pid": 1, "rank": "MPI rank 1"}, {**finding(0), "pid": 1}], 1, 1),
+    ([machine(0), {**finding(0), "rank": "rank 0"}], 1, 1),
+    (DOCTOR * 2, 2, 2),
+], ids=["other-ranks", "restarts", "other-machine", "a-neighbour-starts", "sets-its-own-rank", "doctors"])
+def test_processes_with_one_host_name_and_pid_are_told_apart_in_one_log(records, processes, failed):
+    totals = of(*records).totals
+    assert (totals["processes"], totals["failed"]) == (processes, failed)
+
+
+def test_copies_of_logs_and_an_earlier_summary_add_nothing(tmp_path):
+    started = [machine(0, gpu="T4"), machine(1)]
+    (tmp_path / "early-copy").write_text(lines(*started))
+    (tmp_path / "log").write_text(lines(*started, finding(0, gpu="T4")))
+    alone = summarize(tmp_path / "log")
+    (tmp_path / "summary").write_text(alone.stdout)
+    (tmp_path / "twice").write_text((tmp_path / "log").read_text() * 2)
+    together = summarize(tmp_path)
+    assert (together.returncode, together.totals["processes"], together.totals["failed"]) == (1, 2, 1)
+    assert together.records == alone.records
 
 
 def test_healthy_jobs_and_warnings_exit_with_0(tmp_path):
