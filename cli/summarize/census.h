@@ -40,7 +40,7 @@ typedef struct {
     const char *place; /* "logs/node7.json:3" */
     const Process *process;
     ProcessList processes;
-    bool varies; /* its findings differ in a size, a folder or a temporary name */
+    bool varies; /* its findings differ in a number or a name */
 } Cause;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "cli/summarize/record.h"
 
 #include "core/base/file.h"
+#include "core/host/visible_devices.h"
 
 #include <limits.h>
 
@@ -24,6 +25,9 @@ bool record_heading(const json_t *record, Heading *heading) {
         return false;
     }
     code_parse(code, &heading->code);
+    if (heading->code == CODE_KERNEL_FAULT || heading->code == CODE_BAD_LAUNCH) {
+        heading->kernel = record_string(json_object_get(record, "facts"), "kernel");
+    }
     while (heading->severity < SEVERITY_NOTE && strcmp(severity, severity_name(heading->severity)) != 0) {
         heading->severity++;
     }
@@ -49,15 +53,33 @@ static void add_without_random_digits(Text *key, const char *word) {
     }
 }
 
+static bool is_number(const char *word) {
+    size_t digits = strspn(word, DIGITS);
+    return digits && digits == strcspn(word, ",;:)");
+}
+
+/* Each rank has a GPU of its own, and sizes its launches by its own data. */
+static bool is_number_of_one_rank(Code code, const char *before, const char *word) {
+    if (text_starts_with(word, VISIBLE_DEVICES "=")) {
+        return is_number(word + strlen(VISIBLE_DEVICES "="));
+    }
+    return is_number(word) && (code == CODE_BAD_LAUNCH || strcmp(before, "device") == 0 || strcmp(before, "GPU") == 0);
+}
+
 const char *heading_key(Arena *arena, Heading heading) {
     Text key = {.arena = arena};
-    text_add(&key, "cause %d %d", (int)heading.code, (int)heading.severity);
-    StringList words = text_split(arena, heading.summary, " ");
+    text_add(&key, "cause %d %d %s", (int)heading.code, (int)heading.severity, heading.kernel ? heading.kernel : "");
+    char *summary = text_copy(arena, heading.summary);
+    if (heading.code == CODE_KERNEL_FAULT) {
+        /* The rest names the call that happened to come next. */
+        summary[strcspn(summary, ";")] = '\0';
+    }
+    StringList words = text_split(arena, summary, " ");
     for (size_t i = 0; i < words.count; i++) {
         text_add_bytes(&key, bytes_of_string(" "));
         if (i + 1 < words.count && is_unit(words.items[i + 1])) {
             i++;
-        } else {
+        } else if (!is_number_of_one_rank(heading.code, i ? words.items[i - 1] : "", words.items[i])) {
             add_without_random_digits(&key, path_name(words.items[i]));
         }
     }

@@ -67,7 +67,7 @@ static void add_earliest(Finding *finding, const Cause *cause) {
         text_add(&text, " at %s", cause->time);
     }
     finding_fact(finding, "first", "%s%s", text_string(&text),
-                 cause->varies ? "; the others differ from it in a size or a name" : "");
+                 cause->varies ? "; the others differ from it in a number or a name" : "");
 }
 
 static bool has_fact(const Finding *finding, const char *label) {

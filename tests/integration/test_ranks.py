@@ -10,7 +10,10 @@ from support.logs import summarize
 ALLOCATE = """
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
-int main(int argc, char **argv) { void *memory; return cudaMalloc(&memory, (size_t)atoi(argv[1]) << 30) != 0; }
+int main(int argc, char **argv) {
+    void *memory;
+    return (argc > 2 && cudaSetDevice(atoi(argv[2]))) || cudaMalloc(&memory, (size_t)atoi(argv[1]) << 30);
+}
 """
 LAUNCHER_PREFIXES = ("RANK", "TORCHELASTIC", "SPARK_", "OMPI_", "MV2_", "PMI", "SLURM_", "KUBERNETES_", "POD_")
 NO_LAUNCHER = {name: None for name in os.environ if name.startswith(LAUNCHER_PREFIXES)}
@@ -70,3 +73,9 @@ def test_summarize_tells_from_the_shims_logs_which_gpu_fails(allocate, tmp_path)
     theirs, others = apart.split("; the 3 others have ")
     assert "T4" in theirs and "H100" in others
     assert (result.totals["processes"], result.totals["cut_lines"], result.totals["foreign_lines"]) == (5, 0, 0)
+
+
+def test_ranks_that_each_ask_for_another_absent_gpu_share_a_cause(allocate, tmp_path):
+    for rank in range(4):
+        run([allocate, 1, rank], env={**simulated(), **NO_LAUNCHER, "SLURM_PROCID": rank, "CUDAWHY_LOG": tmp_path / "%p"})
+    assert summarize(tmp_path).only("bad-ordinal").facts["ranks"] == ["Slurm task 1", "Slurm task 2", "Slurm task 3"]

@@ -69,6 +69,26 @@ def test_sizes_folders_and_temporary_names_do_not_make_another_cause(first, seco
     assert ("the others differ" in result.findings[0].facts["first"]) == (causes == 1)
 
 
+MESSENGER = "an earlier kernel read a bad address; {} is only the messenger"
+GRID = "k was launched with a grid whose {}, and the limit is 65535"
+
+
+@pytest.mark.parametrize("code, summaries, kernels, causes", [
+    ("gpu-busy", ["GPU 0 is taken", "GPU 5 is taken"], "aa", 1),
+    ("visible-devices", [f"CUDA_VISIBLE_DEVICES={value} hides every GPU" for value in (4, 5)], "aa", 1),
+    ("visible-devices", [f"CUDA_VISIBLE_DEVICES={value} hides every GPU" for value in (4, "all")], "aa", 2),
+    ("bad-launch", [GRID.format("y size is 70000"), GRID.format("y size is 81234")], "aa", 1),
+    ("bad-launch", [GRID.format("y size is 70000"), GRID.format("z size is 70000")], "aa", 2),
+    ("bad-launch", ["a kernel was launched with an empty grid"] * 2, "ab", 2),
+    ("kernel-fault", [MESSENGER.format("cudaMemcpy"), MESSENGER.format("cudaFree")], "aa", 1),
+    ("kernel-fault", ["a kernel read a bad address"] * 2, "ab", 2),
+    ("no-kernel-image", ["liba.so has no GPU code"] * 2, "ab", 1),
+])
+def test_a_ranks_own_numbers_make_no_other_cause_but_another_kernel_at_fault_does(code, summaries, kernels, causes):
+    result = of(*[finding(rank, code, summaries[rank], facts={"kernel": kernels[rank]}) for rank in (0, 1)])
+    assert len(result.findings) == causes
+
+
 NOTHING = ["nothing that the logs show of the GPU, the driver, the kernel or the system"]
 
 
