@@ -58,6 +58,7 @@ static void note_traits(Census *census, Arena *scratch, Process *process, const 
             LIST_PUSH(census->arena, &census->values[i], value);
         }
         value->processes++;
+        value->failed += process->failed;
         process->traits[i] = value;
     }
 }
@@ -152,6 +153,15 @@ static Process *note_process(Census *census, Arena *scratch, const json_t *recor
     return process;
 }
 
+static void note_failure(Process *process) {
+    for (size_t i = 0; i < TRAIT_COUNT && !process->failed; i++) {
+        if (process->traits[i]) {
+            process->traits[i]->failed++;
+        }
+    }
+    process->failed = true;
+}
+
 static void note_finding(Census *census, Arena *scratch, const json_t *record, Heading heading, const char *place) {
     Process *process = note_process(census, scratch, record);
     const char *time = record_string(record, "time");
@@ -174,7 +184,9 @@ static void note_finding(Census *census, Arena *scratch, const json_t *record, H
     if (census_first_sight(census, text_format(scratch, "member %p %p", (void *)cause, (void *)process))) {
         LIST_PUSH(census->arena, &cause->processes, process);
     }
-    process->failed |= heading.severity == SEVERITY_ERROR;
+    if (heading.severity == SEVERITY_ERROR) {
+        note_failure(process);
+    }
 }
 
 RecordOutcome census_add(Census *census, const json_t *record, const char *log, size_t line) {

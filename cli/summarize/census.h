@@ -22,6 +22,7 @@ enum {
 typedef struct {
     const char *text;
     size_t processes;
+    size_t failed; /* of those */
 } Value;
 
 /* One that logged a finding, or that it had started CUDA. */

@@ -11,28 +11,40 @@ typedef struct {
     size_t others;     /* the other processes of which the trait is known */
     size_t others_alike;
     StringList instead; /* the values that only the others have; empty if they are many */
+    bool some_left_out; /* of the others, for an error of their own */
 } Comparison;
 
-static Comparison compare(const Census *census, const Cause *cause, size_t trait) {
+static Comparison compare_with(const Census *census, const Cause *cause, size_t trait, bool only_healthy) {
     Comparison comparison = {0};
+    size_t own = 0;
     FOR_EACH (process, cause->processes) {
         const Value *value = (*process)->traits[trait];
         if (!value || comparison.theirs.count > MOST_VALUES) {
             return (Comparison){0};
         }
         strings_add_once(census->arena, &comparison.theirs, value->text);
+        own += !(only_healthy && (*process)->failed);
     }
     FOR_EACH (value, census->values[trait]) {
-        comparison.others += (*value)->processes;
+        size_t processes = (*value)->processes - (only_healthy ? (*value)->failed : 0);
+        comparison.others += processes;
         if (strings_contain(comparison.theirs, (*value)->text)) {
-            comparison.others_alike += (*value)->processes;
-        } else if (census->values[trait].count <= comparison.theirs.count + MOST_VALUES) {
+            comparison.others_alike += processes;
+        } else if (processes && census->values[trait].count <= comparison.theirs.count + MOST_VALUES) {
             LIST_PUSH(census->arena, &comparison.instead, (*value)->text);
         }
     }
-    comparison.others -= cause->processes.count;
-    comparison.others_alike -= cause->processes.count;
+    comparison.others -= own;
+    comparison.others_alike -= own;
     return comparison;
+}
+
+/* One bad driver or image often shows as two causes, and each would hide what sets the other apart. */
+static Comparison compare(const Census *census, const Cause *cause, size_t trait) {
+    Comparison all = compare_with(census, cause, trait, false);
+    Comparison healthy = compare_with(census, cause, trait, true);
+    healthy.some_left_out = healthy.others < all.others;
+    return healthy.others ? healthy : all;
 }
 
 /* Values that each process has to itself are no pattern. */
@@ -45,13 +57,14 @@ static bool stands_out(const Comparison *comparison, size_t processes) {
 static const char *sentence(Arena *arena, const char *title, const Comparison *comparison) {
     Text text = {.arena = arena};
     size_t unlike = comparison->others - comparison->others_alike;
+    const char *which = comparison->some_left_out ? " without an error" : "";
     text_add(&text, "%s %s; ", title, text_series(arena, comparison->theirs, "or"));
     if (comparison->others_alike) {
-        text_add(&text, "%zu of the %zu others have ", unlike, comparison->others);
+        text_add(&text, "%zu of the %zu others%s have ", unlike, comparison->others, which);
     } else if (unlike == 1) {
-        text_add(&text, "the other has ");
+        text_add(&text, "the other%s has ", which);
     } else {
-        text_add(&text, "the %zu others have ", unlike);
+        text_add(&text, "the %zu others%s have ", unlike, which);
     }
     text_add(&text, "%s", comparison->instead.count ? text_series(arena, comparison->instead, "or") : "another");
     return text_string(&text);

@@ -104,10 +104,15 @@ NOTHING = ["nothing that the logs show of the GPU, the driver, the kernel or the
     ([finding(rank, kernel=f"5.{rank}") for rank in range(3)] + [machine(3)], NOTHING),
     ([finding(0, gpu="T4"), finding(1, gpu=None), machine(2)], NOTHING),
     (cluster([0, 1], size=2, gpu="T4"), None),
+    (cluster([0], size=3, gpu="T4") + [finding(rank, "bad-launch", gpu="T4") for rank in (3, 4)],
+     ["GPU T4; the 2 others without an error have NVIDIA H100"]),
+    ([finding(0, gpu="T4"), machine(1, gpu="T4")] + [finding(rank, "bad-launch") for rank in range(2, 9)], NOTHING),
+    ([finding(0, gpu="T4"), finding(1, "bad-launch")], ["GPU T4; the other has NVIDIA H100"]),
 ], ids=["driver", "one-each", "one-was-killed-early", "two-values", "no-driver", "alike", "half-of-the-others-too",
-        "each-its-own", "unknown-for-one", "no-others"])
+        "each-its-own", "unknown-for-one", "no-others", "alike-ones-fail-otherwise", "unlike-ones-fail-otherwise",
+        "all-fail"])
 def test_what_sets_the_failing_processes_apart(records, apart):
-    assert of(*records).only("no-kernel-image").facts.get("apart") == apart
+    assert [found.facts.get("apart") for found in of(*records).findings if found.code == "no-kernel-image"] == [apart]
 
 
 def test_without_healthy_processes_it_says_how_to_get_them():
