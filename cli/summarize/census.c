@@ -212,3 +212,11 @@ RecordOutcome census_add(Census *census, const json_t *record, const char *log, 
     }
     return RECORD_TAKEN;
 }
+
+size_t census_failed(const Census *census) {
+    size_t failed = 0;
+    FOR_EACH (process, census->processes) {
+        failed += (*process)->failed;
+    }
+    return failed;
+}

@@ -71,5 +71,8 @@ Census *census_new(Arena *arena);
 /* `log` and `line` say where the record stands. */
 RecordOutcome census_add(Census *census, const json_t *record, const char *log, size_t line);
 
+/* How many processes have an error. */
+size_t census_failed(const Census *census);
+
 /* True the first time that it is given this key. */
 bool census_first_sight(Census *census, const char *key);

@@ -17,6 +17,7 @@ typedef struct {
     Census *census;
     uint8_t *buffer;
     StringList complaints;
+    StringList doubts; /* complaints that matter only if the job would otherwise look clean */
 } Reader;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     size_t records;
     size_t too_new;
     size_t in_text_form;
+    size_t trace; /* the first skipped line with a part of a finding; 0 if there is none */
     bool has_nul;
     bool reshaped; /* a skipped line has a key of a finding */
 } Log;
@@ -38,9 +40,19 @@ static bool is_blank(Bytes line) {
     return spaces == line.size;
 }
 
+static bool holds(Bytes line, const char *text) {
+    return bytes_find(line, bytes_of_string(text)).size > 0;
+}
+
+/* CUDAWHY_ANNOTATE quotes the headline in the program's own messages, whatever the log's format. */
 static bool is_text_finding(Bytes line) {
-    Bytes rest = bytes_find(line, bytes_of_string("cudawhy: "));
-    return bytes_start_with(rest, "cudawhy: error[") || bytes_start_with(rest, "cudawhy: warning[");
+    return (holds(line, "cudawhy: error[") || holds(line, "cudawhy: warning[")) && !holds(line, "[cudawhy: ");
+}
+
+static void note_trace(Log *log, bool is_trace) {
+    if (is_trace && !log->trace) {
+        log->trace = log->line;
+    }
 }
 
 /* Returns how many bytes the JSON at the start takes, be it ours or not; 0 if it is not whole. */
@@ -72,12 +84,13 @@ static void read_line(Census *census, Log *log, Bytes line) {
     size_t before = log->records;
     Bytes rest = bytes_find(line, bytes_of_string(RECORD_START));
     int cut = 0;
-    if (!rest.size && bytes_find(line, bytes_of_string("\"schema\"")).size) {
+    if (!rest.size && holds(line, "\"schema\"")) {
         take_record(census, log, bytes_find(line, bytes_of_string("{")));
     }
     while (rest.size && cut < MOST_CUT) {
         size_t taken = take_record(census, log, rest);
         cut += !taken;
+        note_trace(log, !taken && holds(bytes_at_most(rest, sizeof RECORD_START ":1,\"code\""), "\"code\""));
         rest = bytes_find(bytes_from(rest, taken ? taken : 1), bytes_of_string(RECORD_START));
     }
     if (cut) {
@@ -85,7 +98,8 @@ static void read_line(Census *census, Log *log, Bytes line) {
     } else if (log->records == before && !is_blank(line)) {
         count_skipped(log, &census->lines.foreign);
         log->in_text_form += is_text_finding(line);
-        log->reshaped |= bytes_find(line, bytes_of_string("\"fixes")).size > 0;
+        log->reshaped |= holds(line, "\"fixes");
+        note_trace(log, log->reshaped || holds(line, "[cudawhy: error["));
         log->has_nul |= memchr(line.data, 0, line.size) != NULL;
     }
 }
@@ -137,6 +151,13 @@ static void read_log(Reader *reader, const char *path, int descriptor) {
         add_complaint(reader, path, "has findings that another tool has reformatted; give them as they were logged");
     } else if (log.has_nul && !log.records) {
         add_complaint(reader, path, "is not UTF-8 text; if it is compressed, unpack it first");
+    } else if (log.trace) {
+        Arena *arena = reader->census->arena;
+        LIST_PUSH(
+            arena, &reader->doubts,
+            text_format(arena,
+                        "%s:%zu has a finding that is cut, quoted or reformatted, and so not counted; read it there",
+                        path, log.trace));
     }
 }
 
@@ -186,6 +207,11 @@ StringList logs_read(Census *census, StringList paths) {
             read_log(&reader, "standard input", STDIN_FILENO);
         } else {
             read_tree(&reader, *path);
+        }
+    }
+    if (!census_failed(census)) {
+        FOR_EACH (doubt, reader.doubts) {
+            LIST_PUSH(census->arena, &reader.complaints, *doubt);
         }
     }
     return reader.complaints;

@@ -110,21 +110,13 @@ static int by_importance(const void *left, const void *right) {
     return order ? order : strcmp(first->earliest->summary, second->earliest->summary);
 }
 
-static size_t count_failed(const Census *census) {
-    size_t failed = 0;
-    FOR_EACH (process, census->processes) {
-        failed += (*process)->failed;
-    }
-    return failed;
-}
-
 static void print_totals_as_json(const Census *census) {
     Json json = {.text.arena = census->arena};
     json_begin_record(&json, "totals");
     json_put_unsigned(&json, "logs", census->lines.logs);
     json_put_unsigned(&json, "hosts", census->hosts.count);
     json_put_unsigned(&json, "processes", census->processes.count);
-    json_put_unsigned(&json, "failed", count_failed(census));
+    json_put_unsigned(&json, "failed", census_failed(census));
     json_put_unsigned(&json, "causes", census->causes.count);
     json_put_unsigned(&json, "cut_lines", census->lines.cut);
     json_put_unsigned(&json, "foreign_lines", census->lines.foreign);
@@ -133,7 +125,7 @@ static void print_totals_as_json(const Census *census) {
 
 static void print_totals_as_text(const Census *census) {
     Arena *arena = census->arena;
-    size_t failed = count_failed(census);
+    size_t failed = census_failed(census);
     printf("%s", text_count(arena, census->lines.logs, "log"));
     if (census->processes.count) {
         printf(", %s", processes_text(arena, census->processes.count));
@@ -197,7 +189,9 @@ int command_summarize(Arena *arena, int argc, char **argv) {
             return EXIT_NOTHING_FOUND;
         }
         if (option != 'j') {
-            return complain("'%s' is not an option; see 'cudawhy summarize --help'", argv[optind - 1]);
+            bool is_letter = optopt && !text_starts_with(argv[optind - 1], "--");
+            const char *word = is_letter ? text_format(arena, "-%c", optopt) : argv[optind - 1];
+            return complain("'%s' is not an option; see 'cudawhy summarize --help'", word);
         }
     }
     StringList paths = {0};

@@ -208,19 +208,42 @@ def test_healthy_jobs_and_warnings_exit_with_0(tmp_path):
 @pytest.mark.parametrize("contents, advice", [
     (None, "No such file"),
     (b"cudawhy: error[bad-launch]: k was launched with no threads\n", "CUDAWHY_FORMAT=json"),
+    (b"node7 cudawhy: cudawhy: error[bad-launch]: k was launched with no threads\n", "CUDAWHY_FORMAT=json"),
     (gzip.compress(lines(finding(1)).encode()), "unpack it"),
     (lines(finding(1)).encode("utf-16"), "not UTF-8"),
     (json.dumps([finding(1)], indent=2).encode(), "reformatted"),
     (json.dumps({"log": lines(finding(1)), "stream": "stderr"}).encode(), "reformatted"),
     (lines(finding(1, "not-invented-yet")).encode(), "newer cudawhy"),
     (lines({**finding(1), "schema": 2}).encode(), "newer cudawhy"),
-], ids=["missing", "text", "gzip", "utf-16", "indented", "in-a-string", "new-code", "new-schema"])
+], ids=["missing", "text", "text-in-syslog", "gzip", "utf-16", "indented", "in-a-string", "new-code", "new-schema"])
 def test_a_log_whose_findings_cannot_be_counted_is_never_called_clean(tmp_path, contents, advice):
     if contents:
         (tmp_path / "log").write_bytes(contents)
     result = cudawhy("summarize", tmp_path / "log")
     assert (result.returncode, result.stdout) == (2, "") and advice in result.stderr, result
     assert summarize(tmp_path / "log", "-", stdin=lines(finding(0))).codes == ["no-kernel-image"]
+
+
+ANNOTATED = "RuntimeError: out of memory [cudawhy: error[out-of-memory]: the GPU has no room for 1 GiB]\n"
+
+
+@pytest.mark.parametrize("trace", [
+    lines({"schema": 1, "code": "no-kernel-image", **finding(1)})[:100],
+    lines(finding(1))[100:],
+    json.dumps({"log": lines(finding(1))}),
+    lines(finding(1, facts={"seen in": "1 of 2 processes"})),
+    ANNOTATED,
+], ids=["head", "tail", "in-a-string", "summary", "annotation"])
+def test_a_trace_of_a_finding_matters_only_if_no_error_is_counted(trace):
+    clean = cudawhy("summarize", "-", stdin=lines(machine(0)) + trace)
+    assert (clean.returncode, clean.stdout) == (2, "") and "standard input:2 has a finding" in clean.stderr, clean
+    failed = cudawhy("summarize", "-", stdin=lines(finding(0)) + trace)
+    assert (failed.returncode, failed.stderr) == (1, "")
+
+
+def test_a_cut_record_that_is_no_finding_leaves_a_job_clean():
+    result = summarize("-", stdin=lines(machine(0), machine(1))[:-20])
+    assert (result.returncode, result.totals["cut_lines"]) == (0, 1)
 
 
 def test_hostile_text_stays_text():
@@ -231,7 +254,8 @@ def test_hostile_text_stays_text():
     assert summarize("-", stdin=log).only("no-kernel-image").facts["asked_bytes"] == 2**64 - 1
 
 
-@pytest.mark.parametrize("arguments, message", [([], "needs a log"), (["--jsno", "-"], "'--jsno' is not an option")])
+@pytest.mark.parametrize("arguments, message", [([], "needs a log"), (["--jsno", "-"], "'--jsno' is not an option"),
+                                                (["-json", "-"], "'-j' is not an option")])
 def test_a_wrong_command_line_is_refused(arguments, message):
     result = cudawhy("summarize", *arguments)
     assert result.returncode == 2 and message in result.stderr
