@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 enum {
+    OPTION_JSON = 1, /* below every letter */
     MOST_COMPLAINTS = 10
 };
 
@@ -181,16 +182,16 @@ static int summarize(Arena *arena, StringList paths, bool json) {
 }
 
 int command_summarize(Arena *arena, int argc, char **argv) {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, OPTION_JSON}, {"help", no_argument, NULL, 'h'}, {0}};
     bool json = false;
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1; json = true) {
         if (option == 'h') {
             fputs(usage, stdout);
             return EXIT_NOTHING_FOUND;
         }
-        if (option != 'j') {
-            bool is_letter = optopt && !text_starts_with(argv[optind - 1], "--");
-            const char *word = is_letter ? text_format(arena, "-%c", optopt) : argv[optind - 1];
+        if (option != OPTION_JSON) {
+            const char *word = optopt > OPTION_JSON ? text_format(arena, "-%c", optopt) : argv[optind - 1];
             return complain("'%s' is not an option; see 'cudawhy summarize --help'", word);
         }
     }

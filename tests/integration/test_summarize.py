@@ -255,7 +255,7 @@ def test_hostile_text_stays_text():
 
 
 @pytest.mark.parametrize("arguments, message", [([], "needs a log"), (["--jsno", "-"], "'--jsno' is not an option"),
-                                                (["-json", "-"], "'-j' is not an option")])
+                                                (["--json", "-json", "-"], "'-j' is not an option")])
 def test_a_wrong_command_line_is_refused(arguments, message):
     result = cudawhy("summarize", *arguments)
     assert result.returncode == 2 and message in result.stderr
