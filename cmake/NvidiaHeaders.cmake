@@ -4,11 +4,14 @@
 # Sets VARIABLE to a folder whose HEADER matches the regular expression NEW_ENOUGH.
 function(find_nvidia_headers variable header new_enough package)
     find_path(${variable} ${header} HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES include)
-    if(${variable})
+    if(EXISTS ${${variable}}/${header})
         file(STRINGS ${${variable}}/${header} match REGEX "${new_enough}")
     endif()
     if(match)
         return()
+    endif()
+    if(${variable})
+        message(NOTICE "${${variable}} has no ${header} of the release that is needed, so conda-forge's is used.")
     endif()
     execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch ${package} OUTPUT_VARIABLE prefix
                     OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)

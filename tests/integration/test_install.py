@@ -1,5 +1,6 @@
 """What `cmake --install` gives: the programs, the CMake package, the man page and the completion."""
 
+import os
 import re
 import subprocess
 
@@ -28,11 +29,11 @@ def options_of(command):
     return set(re.findall(OPTION, cudawhy(command, "--help").stdout))
 
 
-def complete(prefix, line):
+def complete(prefix, line, **options):
     """What bash offers at the end of the line."""
     script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _cudawhy "$1" "${@: -1}" "${@: -2:1}"; echo ${COMPREPLY[@]}'
     result = run(["bash", "-c", script, prefix / "share/bash-completion/completions/cudawhy", prefix / "bin/cudawhy",
-                  *line.split(" ")], shim=False)
+                  *line.split(" ")], shim=False, **options)
     assert result.stderr == "", result
     return set(result.stdout.split())
 
@@ -55,6 +56,14 @@ def test_a_cmake_project_finds_the_header_and_the_shim(prefix, tmp_path):
         result = run(["cmake", *step], shim=False, cwd=tmp_path)
         assert result.returncode == 0, result
     assert run([tmp_path / "build/app"], shim=False).returncode == 1
+
+
+@pytest.mark.parametrize("header", [None, "#define CUDA_VERSION 12040\n"], ids=["deleted", "old"])
+def test_the_build_says_when_it_passes_over_a_folder_of_headers(tmp_path, header):
+    if header:
+        (tmp_path / "cuda.h").write_text(header)
+    result = run(["cmake", "-S", ROOT, "-B", tmp_path / "build", f"-DCUDA_INCLUDE_DIR={tmp_path}"], shim=False)
+    assert result.returncode == 0 and f"{tmp_path} has no cuda.h of the release" in result.stderr, result
 
 
 def test_the_man_page_has_each_command_with_exactly_its_options(prefix):
@@ -88,6 +97,11 @@ def test_completion_offers_each_command_and_its_options(prefix):
 ])
 def test_completion_offers_values(prefix, line, offered):
     assert complete(prefix, line) == offered
+
+
+def test_completion_takes_a_programs_name_as_text(prefix, tmp_path):
+    (tmp_path / "odd$(pwd)").touch(mode=0o755)
+    assert complete(prefix, "run odd", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}) == {r"odd\$\(pwd\)"}
 
 
 @pytest.mark.parametrize("option", ["--format", "--level", "--fallback"])
