@@ -66,7 +66,8 @@ static const char *spark_executor(const Host *host) {
 static const char *launched_as(const Host *host, const Launcher *launcher) {
     const char *value = host_variable(host, launcher->variable);
     value = value ? text_trim(host->arena, value) : "";
-    bool applies = *value && (!launcher->sign || host_variable(host, launcher->sign));
+    /* PyTorch scripts set RANK=-1 to mean that they are not distributed. */
+    bool applies = *value && *value != '-' && (!launcher->sign || host_variable(host, launcher->sign));
     return applies ? text_format(host->arena, "%s %s", launcher->title, value) : NULL;
 }
 

@@ -32,6 +32,7 @@ def allocate_program(tmp_path_factory):
     ({"SLURM_PROCID": "12"}, "Slurm task 12"),
     ({"OMPI_COMM_WORLD_RANK": "3", "SLURM_PROCID": "0"}, "MPI rank 3"),
     ({"PMI_RANK": " 4\r"}, "MPI rank 4"),
+    ({"RANK": "-1", "WORLD_SIZE": "1", "SLURM_PROCID": "3"}, "Slurm task 3"),
     ({"PMIX_RANK": "5"}, "MPI rank 5"),
     ({"RANK": "6", "WORLD_SIZE": "8", **POD}, "rank 6"),
     ({"RANK": "7", "WORLD_SIZE": "8", "TORCHELASTIC_RUN_ID": "none", "SLURM_PROCID": "0"}, "torchrun rank 7"),
