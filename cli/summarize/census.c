@@ -209,6 +209,7 @@ RecordOutcome census_add(Census *census, const json_t *record, const char *log, 
         note_process(census, &scratch, record);
     } else if (strcmp(kind, "active") == 0 || strcmp(kind, "inventory") == 0) {
         note_start(census, &scratch, record);
+        census->logs_starts |= strcmp(kind, "active") == 0;
     }
     return RECORD_TAKEN;
 }

@@ -57,7 +57,8 @@ typedef struct {
     LIST_OF(Value *) values[TRAIT_COUNT];
     StringList hosts;
     LineCounts lines;
-    json_t *index; /* from a key to what it names: any of the things above */
+    bool logs_starts; /* as the shim does from CUDAWHY_LEVEL=note up */
+    json_t *index;    /* from a key to what it names: any of the things above */
 } Census;
 
 typedef enum {

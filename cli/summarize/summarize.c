@@ -150,7 +150,7 @@ static void print_totals_as_text(const Census *census) {
     if (skipped.count) {
         printf("Skipped %s.\n", text_series(arena, skipped, "and"));
     }
-    if (failed && failed == census->processes.count && census->hosts.count) {
+    if (failed && failed == census->processes.count && census->hosts.count && !census->logs_starts) {
         printf("No healthy process is here to compare with; they log their machine with CUDAWHY_LEVEL=note.\n");
     }
 }

@@ -117,6 +117,8 @@ def test_what_sets_the_failing_processes_apart(records, apart):
 
 def test_without_healthy_processes_it_says_how_to_get_them():
     assert "CUDAWHY_LEVEL=note" in cudawhy("summarize", "-", stdin=lines(finding(0))).stdout
+    already = cudawhy("summarize", "-", stdin=lines(START, finding(0))).stdout
+    assert "1 of 1 process" in already and "CUDAWHY_LEVEL" not in already
 
 
 def test_long_lists_are_short_in_text_and_whole_in_json():
