@@ -11,7 +11,7 @@ typedef struct {
     const struct Binding *outermost; /* the wrapped call that the program itself made, while it runs */
     struct Diagnosis *parked;        /* of a call that failed inside the outermost one */
     struct Activity *activity;
-    const void *passed_kernel; /* the driver's handle, if the runtime's launch has got that far */
+    const void *passed_kernel; /* the driver's handle, from its launch until the end of the runtime's */
     bool opened_library;       /* and has not looked for new import slots since */
     bool inner_failed;         /* some call inside the outermost one failed */
     bool inner_failure_is_old; /* and that failure was diagnosed before */

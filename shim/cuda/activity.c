@@ -20,13 +20,6 @@ Activity *activity_claim(void) {
     return this_thread.activity;
 }
 
-void activity_launch_failed(void) {
-    Activity *activity = activity_of_thread();
-    uint64_t count = RELAXED_LOAD(activity->launches);
-    RELAXED_STORE(activity->launched[count % REMEMBERED_LAUNCHES], NULL);
-    RELAXED_STORE(activity->launches, count - 1);
-}
-
 static size_t slots_in_use(void) {
     uint64_t count = claimed;
     return MIN(count, SLOTS);

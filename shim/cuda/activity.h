@@ -28,14 +28,12 @@ static inline Activity *activity_of_thread(void) {
 #define RELAXED_LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define RELAXED_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 
-static inline void activity_launched(Activity *activity, const void *kernel) {
+static inline void activity_launched(const void *kernel) {
+    Activity *activity = activity_of_thread();
     uint64_t count = RELAXED_LOAD(activity->launches) + 1;
     RELAXED_STORE(activity->launches, count);
     RELAXED_STORE(activity->launched[count % REMEMBERED_LAUNCHES], kernel);
 }
-
-/* The launch that was noted last did not take place. */
-void activity_launch_failed(void);
 
 static inline void activity_allocated(uint64_t size) {
     Activity *activity = activity_of_thread();

@@ -33,9 +33,10 @@ Verdict diagnose_kernel_fault(Diagnosis *diagnosis, const Call *call) {
     FaultFacts facts = {.result = call->result,
                         .function = this_thread.outermost->function->name,
                         .launches_block = blocking && strtol(blocking, NULL, 10) != 0};
+    const void *kernel = call_kernel(diagnosis->arena, call);
     /* A launch that waits reports its own kernel's crash. */
-    if (facts.launches_block && call->function->role == ROLE_LAUNCH && kernel_name(diagnosis, call->details.kernel)) {
-        add_kernel(diagnosis, &facts.recent_kernels, (Launched){call->details.kernel, true});
+    if (facts.launches_block && call->function->role == ROLE_LAUNCH && kernel_name(diagnosis, kernel)) {
+        add_kernel(diagnosis, &facts.recent_kernels, (Launched){kernel, true});
         facts.first_is_the_one = true;
     }
     LaunchedList launches = activity_recent_launches(diagnosis->arena);

@@ -120,7 +120,8 @@ Culprit culprit_of(Diagnosis *diagnosis, const Call *call, const Platform *platf
     if (call->function->role == ROLE_LOAD) {
         return being_loaded(diagnosis->arena, details);
     }
-    Handle handle = handles_find(diagnosis->arena, details->module ? details->module : details->kernel);
+    Handle handle =
+        handles_find(diagnosis->arena, details->module ? details->module : call_kernel(diagnosis->arena, call));
     if (handle.loaded) {
         return behind_handle(diagnosis->arena, handle, details);
     }

@@ -115,7 +115,9 @@ void dispatch_failure(const Call *call) {
     }
     /* Programs read the last error also just to clear it after a probe. */
     bool read_again = call->function->role == ROLE_LAST_ERROR && call->result == this_thread.last_failure;
-    bool nothing_new = this_thread.inner_failure_is_old && !this_thread.parked && call_is_cudas(call);
+    /* A launch that reached the driver got past whatever failed before it. */
+    bool nothing_new =
+        this_thread.inner_failure_is_old && !this_thread.parked && call_is_cudas(call) && !call->details.passed_kernel;
     this_thread.last_failure = call->result;
     if (!read_again && !nothing_new && repeats_is_new(call)) {
         diagnosis_continue(&this_thread.parked, diagnose_outermost, (void *)call);

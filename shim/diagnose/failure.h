@@ -8,8 +8,9 @@
 
 /* What the call's arguments say. Pointers are the program's: read them through shim/process/memory.h. */
 typedef struct {
-    const void *kernel; /* the driver's handle, or the host function that stands for it */
-    const void *symbol; /* the host variable that stands for one on the GPU */
+    const void *kernel;        /* the driver's handle, or the host function that stands for it */
+    const void *passed_kernel; /* what a runtime's launch gave the driver for it, if it got that far */
+    const void *symbol;        /* the host variable that stands for one on the GPU */
     const void *launch_config;
     const void *kernel_node;
     LaunchShape shape;
@@ -26,8 +27,7 @@ typedef struct {
     int ordinal;
     bool has_ordinal;
     bool has_shape;
-    bool reached_the_driver; /* a runtime's launch, whose `kernel` is then what the driver was given */
-    bool makes_context;      /* cudaFree(NULL) is how programs ask for one */
+    bool makes_context; /* cudaFree(NULL) is how programs ask for one */
     bool may_probe;
 } Details;
 
@@ -43,6 +43,12 @@ typedef struct {
 /* The runtime and the driver share their result codes; each library has its own. */
 static inline bool call_is_cudas(const Call *call) {
     return call->function->api == API_RUNTIME || call->function->api == API_DRIVER;
+}
+
+/* The driver's handle where it is a known one, as that tells more than the host function. */
+static inline const void *call_kernel(Arena *arena, const Call *call) {
+    const void *passed = call->details.passed_kernel;
+    return passed && handles_find(arena, passed).kind != HANDLE_NONE ? passed : call->details.kernel;
 }
 
 /* Whether the runtime or driver may give this result because of the code that it was given. */

@@ -56,14 +56,14 @@ static Finding *host_function(Diagnosis *diagnosis, const void *kernel) {
 
 Verdict diagnose_launch(Diagnosis *diagnosis, const Call *call) {
     Arena *arena = diagnosis->arena;
-    const void *kernel = call->details.kernel;
+    const void *kernel = call_kernel(arena, call);
     int result = call->result;
     if (!call->details.has_shape) {
         return (Verdict){0};
     }
     /* A bad stream gives 400 too, but only the driver's being handed a host address shows the function at fault. */
     if ((result == CUDA_ERROR_INVALID_HANDLE &&
-         (call->function->api == API_DRIVER || call->details.reached_the_driver)) ||
+         (call->function->api == API_DRIVER || call->details.passed_kernel == kernel)) ||
         result == cudaErrorInvalidDeviceFunction) {
         return (Verdict){host_function(diagnosis, kernel), WHEN_WORK_FAILS};
     }

@@ -1,6 +1,5 @@
 #include "shim/hooks/call.h"
 
-#include "shim/cuda/activity.h"
 #include "shim/diagnose/dispatch.h"
 #include "shim/fallback/loads.h"
 #include "shim/hooks/loader.h"
@@ -30,13 +29,13 @@ static void read_launch_records(Details *details, Api api) {
     }
 }
 
-/* The driver's handle tells more than the host function does. */
 static void take_passed_kernel(Call *call) {
-    if (call->function->api == API_RUNTIME && call->function->role == ROLE_LAUNCH && this_thread.passed_kernel) {
-        call->details.kernel = this_thread.passed_kernel;
-        call->details.reached_the_driver = true;
+    if (call->function->api == API_RUNTIME) {
+        call->details.passed_kernel = this_thread.passed_kernel;
         this_thread.passed_kernel = NULL;
-        activity_launch_failed();
+    } else if (call->details.kernel != this_thread.passed_kernel) {
+        /* A second launch failed, so the runtime's result no longer speaks for the first. */
+        this_thread.passed_kernel = NULL;
     }
 }
 
@@ -49,9 +48,11 @@ static bool is_routine(const Function *function, int result) {
 int call_leave_slowly(Entry entry, int result, const void *caller, const Details *details) {
     const Binding *binding = entry.binding->lazy_slot ? imports_rebind(entry.binding) : entry.binding;
     Call call = {binding, binding->function, caller, entry.outermost, result, *details};
+    if (result && call.function->role == ROLE_LAUNCH) {
+        take_passed_kernel(&call);
+    }
     if (result && !is_routine(call.function, result) && !this_thread.diagnosing) {
         read_launch_records(&call.details, call.function->api);
-        take_passed_kernel(&call);
         call.result = load_original_result(&call);
         dispatch_failure(&call);
     }

@@ -13,9 +13,9 @@
 /* Everything reaches the driver in the end, so only its calls are noted. The role is a constant in each hook. */
 __attribute__((always_inline)) static inline void note_success(Role role, Details details, uint64_t began) {
     if (role == ROLE_LAUNCH && !details.kernel_node) {
-        activity_launched(activity_of_thread(), details.kernel);
+        activity_launched(details.kernel);
     } else if (role == ROLE_GRAPH_LAUNCH) {
-        activity_launched(activity_of_thread(), LAUNCHED_GRAPH);
+        activity_launched(LAUNCHED_GRAPH);
     } else if (role == ROLE_ALLOCATE) {
         activity_allocated(details.size);
     } else if (role == ROLE_FREE) {
@@ -25,31 +25,37 @@ __attribute__((always_inline)) static inline void note_success(Role role, Detail
     }
 }
 
-/* Inside a launch of the runtime, whose hook will see any failure, the driver's hook need not stay to see it too.
- * It must once a copy is in use, as the driver's result may then have to be put right. */
+/* Inside a launch of the runtime, whose hook will see the outcome, the driver's hook need not stay to see it too.
+ * It must for a second launch in the same one, which has an outcome of its own; and once a copy is in use, as the
+ * driver's result may then have to be put right. */
 __attribute__((always_inline)) static inline bool leaves_launch_to_the_runtimes_hook(Details details) {
     const Binding *outer = this_thread.outermost;
-    Activity *activity = this_thread.activity;
-    if (!outer || !activity || outer->function->role != ROLE_LAUNCH || outer->function->api != API_RUNTIME ||
-        rescue_was_made) {
+    if (!outer || this_thread.passed_kernel || outer->function->role != ROLE_LAUNCH ||
+        outer->function->api != API_RUNTIME || rescue_was_made) {
         return false;
     }
     this_thread.passed_kernel = details.kernel;
-    activity_launched(activity, details.kernel);
     return true;
+}
+
+__attribute__((always_inline)) static inline void note_passed_kernel(void) {
+    const void *kernel = this_thread.passed_kernel;
+    if (__builtin_expect(kernel != NULL, 1)) {
+        this_thread.passed_kernel = NULL;
+        activity_launched(kernel);
+    }
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define HOOK(hook, enter, api, role, parameters, arguments, ...)                                                       \
     __attribute__((aligned(64), noinline)) int hook parameters {                                                       \
         Entry entry = enter;                                                                                           \
-        if (API_##api == API_RUNTIME && ROLE_##role == ROLE_LAUNCH) {                                                  \
-            this_thread.passed_kernel = NULL;                                                                          \
-        }                                                                                                              \
         uint64_t began = API_##api == API_DRIVER && ROLE_##role == ROLE_LOOKUP ? clock_milliseconds() : 0;             \
         int result = ((__typeof__(hook) *)call_target(entry))arguments;                                                \
         if (API_##api == API_DRIVER && __builtin_expect(result == 0, 1)) {                                             \
             note_success(ROLE_##role, (Details){__VA_ARGS__}, began);                                                  \
+        } else if (API_##api == API_RUNTIME && ROLE_##role == ROLE_LAUNCH && __builtin_expect(result == 0, 1)) {       \
+            note_passed_kernel();                                                                                      \
         }                                                                                                              \
         return CALL_LEAVE(entry, result, __VA_ARGS__);                                                                 \
     }
