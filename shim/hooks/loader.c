@@ -16,16 +16,20 @@ static atomic_uint opens;
 static const ThreadState *_Atomic first_opener;
 static atomic_bool has_several_openers;
 static atomic_bool probes_are_due;
+static atomic_uint unnoticed_openers; /* threads that have not looked for new objects since their last dlopen */
 static __thread unsigned opens_noticed __attribute__((tls_model("initial-exec")));
+static __thread bool is_unnoticed_opener __attribute__((tls_model("initial-exec")));
 
 void loader_after_fork(void) {
     opens_noticed = opens;
+    unnoticed_openers = is_unnoticed_opener;
     probes_forget();
 }
 
-/* A dlopen ends in a jump, so what it loaded is noticed at the next call of the loader. */
+/* A dlopen ends in a jump, so what it loaded is noticed at the next call of the loader. Looking takes the lock of
+ * dl_iterate_phdr, whose holder may be waiting for this thread, so it is done only if something can be new. */
 static void notice_new_objects(void) {
-    if (opens_noticed == opens || !shim_started() || this_thread.diagnosing) {
+    if (opens_noticed == opens || !unnoticed_openers || !shim_started() || this_thread.diagnosing) {
         return;
     }
     int saved_errno = errno;
@@ -37,6 +41,10 @@ static void notice_new_objects(void) {
     } else if (atomic_exchange(&probes_are_due, false)) {
         probes_settle();
     }
+    if (is_unnoticed_opener) {
+        is_unnoticed_opener = false;
+        unnoticed_openers--;
+    }
     errno = saved_errno;
 }
 
@@ -46,6 +54,10 @@ static void note_opener(void) {
         has_several_openers = true;
     }
     this_thread.opened_library = true;
+    if (!is_unnoticed_opener) {
+        is_unnoticed_opener = true;
+        unnoticed_openers++;
+    }
     opens++;
 }
 
@@ -64,7 +76,10 @@ void loader_notice_own_opens(void) {
 void *route_dlopen(const char *name, int flags, const void *caller) {
     dlerror_superseded();
     notice_new_objects();
-    if (name && !(flags & RTLD_NOLOAD) && !this_thread.diagnosing) {
+    if (!name || (flags & RTLD_NOLOAD)) {
+        return (void *)next_functions()->dlopen;
+    }
+    if (!this_thread.diagnosing) {
         start_note_open(name, caller);
         open_begins((Open){name, caller});
         dlerror_note_open((Open){name, caller});

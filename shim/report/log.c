@@ -3,6 +3,7 @@
 #include "core/base/escape.h"
 #include "core/host/rank.h"
 #include "shim/report/settings.h"
+#include "shim/report/utc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -135,22 +136,10 @@ void log_write(const char *text) {
 }
 
 Origin log_origin(Arena *arena) {
-    enum {
-        TIME_SIZE = 32,
-        NANOSECONDS_PER_MILLISECOND = 1000000
-    };
     struct utsname *machine = ARENA_NEW(arena, struct utsname);
     uname(machine);
-    struct timespec now;
-    struct tm date;
-    char seconds[TIME_SIZE];
-    clock_gettime(CLOCK_REALTIME, &now);
-    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &date));
     Host host = host_of_this_process(arena);
-    return (Origin){.pid = getpid(),
-                    .rank = process_rank(&host),
-                    .host = machine->nodename,
-                    .time = text_format(arena, "%s.%03ldZ", seconds, now.tv_nsec / NANOSECONDS_PER_MILLISECOND)};
+    return (Origin){.pid = getpid(), .rank = process_rank(&host), .host = machine->nodename, .time = utc_now(arena)};
 }
 
 const char *log_remark(Arena *arena, const char *kind, const char *message) {

@@ -111,3 +111,25 @@ def test_beside_another_preloaded_dlsym_hook(ours_first, tmp_path):
     assert result.stdout == run(command, shim=False, env={"LD_PRELOAD": other}).stdout == "the other hook saw it\n2\n"
     # A hook that comes first and goes straight to glibc shuts this door.
     assert result.codes == ["out-of-memory"] * ours_first
+
+
+# As threadpoolctl does for scikit-learn. The callback wants Python's lock while the loader's list is locked.
+SCAN_LIBRARIES = """
+import ctypes, os, threading
+Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
+libc, inside, done = ctypes.CDLL("libc.so.6"), threading.Event(), threading.Event()
+scan = threading.Thread(target=libc.dl_iterate_phdr, args=(Callback(lambda *_: inside.set() or done.wait()), None))
+def look_up(): print(hasattr(%s, "omp_get_max_threads")); done.set()
+scan.start(); inside.wait(); threading.Thread(target=look_up).start()
+"""
+
+
+@pytest.mark.parametrize("handle", ["libc", "ctypes.CDLL(None)", "ctypes.CDLL('libm.so.6', os.RTLD_NOLOAD)"])
+def test_a_look_up_does_not_wait_for_a_thread_that_is_listing_the_libraries(handle):
+    assert unchanged([sys.executable, "-c", SCAN_LIBRARIES % handle], timeout=20).stdout == "False\n"
+
+
+def test_a_finding_does_not_settle_the_time_zone(tmp_path):
+    body = 'cudaMalloc(NULL, 1); setenv("TZ", "JST-9", 1); printf("%d", localtime_r(&(time_t){0}, &(struct tm){0})->tm_hour);'
+    result = unchanged([program(tmp_path / "app", body, runtime(tmp_path / "libfailing.so"))], env={"TZ": "UTC"})
+    assert result.stdout == "9" and result.only("out-of-memory")
