@@ -32,6 +32,11 @@ static int choose(Arena *arena, FindingList *complaints, const char *variable, c
     return standard;
 }
 
+/* Spark properties and pod specifications spell a switch as a word. */
+static bool is_switched_on(Arena *arena, FindingList *complaints, const char *variable) {
+    return choose(arena, complaints, variable, "0 1 false true off on no yes", 0) % 2;
+}
+
 static Finding *unknown_code(Arena *arena, const char *name) {
     StringList codes = {0};
     for (int code = 0; code < CODE_COUNT; code++) {
@@ -86,7 +91,7 @@ FindingList settings_read(Arena *arena) {
     settings.fallback =
         (FallbackMode)choose(arena, &complaints, "CUDAWHY_FALLBACK", "auto off retarget", FALLBACK_AUTO);
     settings.json = choose(arena, &complaints, "CUDAWHY_FORMAT", "text json", 0);
-    settings.annotate = choose(arena, &complaints, "CUDAWHY_ANNOTATE", "0 1", 0);
+    settings.annotate = is_switched_on(arena, &complaints, "CUDAWHY_ANNOTATE");
     read_ignored(arena, &complaints);
     return complaints;
 }

@@ -110,6 +110,9 @@ def test_annotation_reaches_descriptions_of_that_error_and_not_names(tmp_path):
     result = run([app], env={**simulated(), "CUDAWHY_ANNOTATE": 1})
     headline = f"cudawhy: error[out-of-memory]: {result.only('out-of-memory').summary}"
     assert result.stdout.splitlines() == [f"{plain[0]} [{headline}]", *plain[1:]]
+    for word in ["True", "on", " YES\r", "0", "false", "Off", "no"]:
+        spelt = run([app], env={**simulated(), "CUDAWHY_ANNOTATE": word})
+        assert spelt.codes == ["out-of-memory"] and (headline in spelt.stdout) == (word in ["True", "on", " YES\r"])
 
 
 def test_annotation_lays_a_cudnn_error_to_its_version(tmp_path):

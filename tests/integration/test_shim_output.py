@@ -2,9 +2,10 @@
 
 import json
 import socket
+from datetime import datetime
 
 import pytest
-from support import run
+from support import SHIM, run
 from support.fake_cuda import library, program, runtime, unchanged
 
 TEXT = {"CUDAWHY_FORMAT": None, "CUDAWHY_LOG": None}
@@ -48,7 +49,7 @@ def test_level_note_shows_that_the_shim_is_there(app):
 
 
 @pytest.mark.parametrize("name, value, advice", [("LEVEL", "loud", "warning"), ("FALLBACK", "yes", "retarget"),
-                                                 ("ANNOTATE", "2", "0 or 1"), ("IGNORE", "ptx-jti", "ptx-jit")])
+                                                 ("ANNOTATE", "2", "0, 1, false"), ("IGNORE", "ptx-jti", "ptx-jit")])
 def test_a_bad_value_gets_one_warning_and_the_default(name, value, advice, app):
     result = run([app], env={f"CUDAWHY_{name}": value})
     assert result.codes == ["bad-setting", "out-of-memory"] and advice in result.findings[0].fixes[0]
@@ -82,3 +83,12 @@ def test_what_may_be_a_probe_is_held_until_it_matters(ending, tmp_path):
 def test_teardown_and_unfinished_work_are_no_failures(result, tmp_path):
     ending = program(tmp_path / "app", "return cudaMalloc(NULL, 1) != 0;", runtime(tmp_path / "libending.so", result))
     assert unchanged([ending]).codes == []
+
+
+@pytest.mark.parametrize("moment", ["1970-01-01T00:00:00", "2000-02-29T23:59:59", "2024-12-31T12:34:56",
+                                    "2025-01-01T00:00:00", "2100-03-01T01:02:03"])
+def test_the_time_is_in_utc(moment, app, tmp_path):
+    seconds = int(datetime.fromisoformat(f"{moment}+00:00").timestamp())
+    clock = library(tmp_path / "libclock.so", "int clock_gettime(clockid_t clock, struct timespec *now) {"
+                    f"*now = (struct timespec){{{seconds}, 7000000}}; return 0; }}")
+    assert run([app], env={"LD_PRELOAD": f"{SHIM}:{clock}", "TZ": "JST-9"}).only("out-of-memory").time == f"{moment}.007Z"
