@@ -1,6 +1,7 @@
 #include "shim/hooks/dlerror.h"
 
 #include "core/rules/sonames.h"
+#include "shim/hooks/loader.h"
 #include "shim/interpose/next.h"
 #include "shim/report/said.h"
 #include "shim/shim.h"
@@ -21,8 +22,9 @@ static __thread struct {
 
 static pthread_key_t cleanup_key;
 
-static void free_texts(void *unused) {
+static void at_thread_exit(void *unused) {
     (void)unused;
+    loader_thread_ends();
     free(texts.in_hand);
     free(texts.set_aside);
     free(texts.opened);
@@ -30,7 +32,7 @@ static void free_texts(void *unused) {
 }
 
 static void make_cleanup_key(void) {
-    pthread_key_create(&cleanup_key, free_texts);
+    pthread_key_create(&cleanup_key, at_thread_exit);
 }
 
 /* NULL if there is no memory for the copy. */
@@ -84,6 +86,10 @@ EXPORTED char *dlerror(void) {
     texts.opener = NULL;
     if (!text || !keep(&texts.in_hand, text)) {
         return text;
+    }
+    /* Other errors may be those of a dlvsym or dlclose after a dlopen that worked. */
+    if (open.caller && strstr(texts.in_hand, ": cannot open shared object file")) {
+        loader_nothing_to_notice();
     }
     return open.caller ? (char *)annotated(texts.in_hand, open_failed(open, texts.in_hand)) : texts.in_hand;
 }

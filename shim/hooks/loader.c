@@ -17,13 +17,28 @@ static const ThreadState *_Atomic first_opener;
 static atomic_bool has_several_openers;
 static atomic_bool probes_are_due;
 static atomic_uint unnoticed_openers; /* threads that have not looked for new objects since their last dlopen */
+static atomic_uint ended_openers;     /* of those; the next thread that looks does so for them too */
 static __thread unsigned opens_noticed __attribute__((tls_model("initial-exec")));
 static __thread bool is_unnoticed_opener __attribute__((tls_model("initial-exec")));
 
 void loader_after_fork(void) {
     opens_noticed = opens;
     unnoticed_openers = is_unnoticed_opener;
+    ended_openers = 0;
     probes_forget();
+}
+
+void loader_nothing_to_notice(void) {
+    if (is_unnoticed_opener) {
+        is_unnoticed_opener = false;
+        unnoticed_openers--;
+    }
+}
+
+/* Looking now could deadlock: a library's destructor may be joining this thread. */
+void loader_thread_ends(void) {
+    ended_openers += is_unnoticed_opener;
+    is_unnoticed_opener = false;
 }
 
 /* A dlopen ends in a jump, so what it loaded is noticed at the next call of the loader. Looking takes the lock of
@@ -35,16 +50,15 @@ static void notice_new_objects(void) {
     int saved_errno = errno;
     opens_noticed = opens;
     this_thread.opened_library = false;
+    unsigned ended = atomic_exchange(&ended_openers, 0);
     if (imports_notice(NULL)) {
         legacy_notice();
         probes_settle();
     } else if (atomic_exchange(&probes_are_due, false)) {
         probes_settle();
     }
-    if (is_unnoticed_opener) {
-        is_unnoticed_opener = false;
-        unnoticed_openers--;
-    }
+    unnoticed_openers -= ended;
+    loader_nothing_to_notice();
     errno = saved_errno;
 }
 

@@ -120,13 +120,41 @@ Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctyp
 libc, inside, done = ctypes.CDLL("libc.so.6"), threading.Event(), threading.Event()
 scan = threading.Thread(target=libc.dl_iterate_phdr, args=(Callback(lambda *_: inside.set() or done.wait()), None))
 def look_up(): print(hasattr(%s, "omp_get_max_threads")); done.set()
+def probe():
+    try: ctypes.CDLL("libabsent.so")
+    except OSError: pass
+def in_a_thread(work):
+    thread = threading.Thread(target=work); thread.start(); thread.join()
+    while os.path.exists(f"/proc/self/task/{thread.native_id}"): os.sched_yield()
+%s
 scan.start(); inside.wait(); threading.Thread(target=look_up).start()
 """
 
 
 @pytest.mark.parametrize("handle", ["libc", "ctypes.CDLL(None)", "ctypes.CDLL('libm.so.6', os.RTLD_NOLOAD)"])
 def test_a_look_up_does_not_wait_for_a_thread_that_is_listing_the_libraries(handle):
-    assert unchanged([sys.executable, "-c", SCAN_LIBRARIES % handle], timeout=20).stdout == "False\n"
+    assert unchanged([sys.executable, "-c", SCAN_LIBRARIES % (handle, "")], timeout=20).stdout == "False\n"
+
+
+@pytest.mark.parametrize("before", [
+    "probe()", "in_a_thread(probe)", "in_a_thread(lambda: ctypes.CDLL('libm.so.6')); libc.getuid"],
+    ids=["failed", "failed-in-a-thread", "by-a-thread-that-ended"])
+def test_nor_does_it_wait_because_of_an_earlier_dlopen(before):
+    assert unchanged([sys.executable, "-c", SCAN_LIBRARIES % ("libc", before)], timeout=20).stdout == "False\n"
+
+
+@pytest.mark.parametrize("opening", [
+    "pthread_t thread; pthread_create(&thread, NULL, open_it, argv[1]); pthread_join(thread, &handle);",
+    'handle = open_it(argv[1]); dlopen("libabsent.so", RTLD_NOW); dlerror();',
+    'handle = open_it(argv[1]); dlvsym(handle, "work", "ABSENT"); dlerror();'],
+    ids=["by-a-thread-that-ended", "before-a-failed-dlopen", "before-another-error"])
+def test_a_library_that_was_opened_is_still_noticed(opening, tmp_path):
+    user = library(tmp_path / "libuser.so", "int work(void) { return cudaMalloc(NULL, 1); }",
+                   runtime(tmp_path / "libfailing.so"), f"-Wl,-rpath,{tmp_path}")
+    app = program(tmp_path / "app", f'void *handle; {opening} printf("%d", ((int (*)(void))dlsym(handle, "work"))());',
+                  before="void *open_it(void *path) { return dlopen(path, RTLD_NOW); }")
+    result = unchanged([app, user])
+    assert result.stdout == "2" and result.only("out-of-memory")
 
 
 def test_a_finding_does_not_settle_the_time_zone(tmp_path):
