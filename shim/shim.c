@@ -26,6 +26,7 @@ bool shim_started(void) {
 static void before_fork(void) {
     objects_before_fork();
     handles_before_fork();
+    loader_before_fork();
 }
 
 static void after_fork_in_parent(void) {

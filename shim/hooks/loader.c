@@ -11,20 +11,38 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 static atomic_uint opens;
 static const ThreadState *_Atomic first_opener;
 static atomic_bool has_several_openers;
 static atomic_bool probes_are_due;
+static atomic_bool child_is_to_look;
 static atomic_uint unnoticed_openers; /* threads that have not looked for new objects since their last dlopen */
 static atomic_uint ended_openers;     /* of those; the next thread that looks does so for them too */
 static __thread unsigned opens_noticed __attribute__((tls_model("initial-exec")));
 static __thread bool is_unnoticed_opener __attribute__((tls_model("initial-exec")));
 
+/* A folder has two links, and one for each folder in it. */
+static bool is_the_only_thread(void) {
+    int saved_errno = errno;
+    struct stat threads;
+    bool alone = stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 3;
+    errno = saved_errno;
+    return alone;
+}
+
+void loader_before_fork(void) {
+    child_is_to_look = unnoticed_openers && is_the_only_thread();
+}
+
+/* A lock of the loader that another thread held at the fork is held for good in the child. */
 void loader_after_fork(void) {
-    opens_noticed = opens;
-    unnoticed_openers = is_unnoticed_opener;
-    ended_openers = 0;
+    if (!child_is_to_look) {
+        opens_noticed = opens;
+        unnoticed_openers = is_unnoticed_opener;
+        ended_openers = 0;
+    }
     probes_forget();
 }
 

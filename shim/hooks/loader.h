@@ -11,4 +11,5 @@ void loader_notice_own_opens(void);
 void loader_nothing_to_notice(void);
 
 void loader_thread_ends(void);
+void loader_before_fork(void);
 void loader_after_fork(void);

@@ -146,8 +146,9 @@ def test_nor_does_it_wait_because_of_an_earlier_dlopen(before):
 @pytest.mark.parametrize("opening", [
     "pthread_t thread; pthread_create(&thread, NULL, open_it, argv[1]); pthread_join(thread, &handle);",
     'handle = open_it(argv[1]); dlopen("libabsent.so", RTLD_NOW); dlerror();',
-    'handle = open_it(argv[1]); dlvsym(handle, "work", "ABSENT"); dlerror();'],
-    ids=["by-a-thread-that-ended", "before-a-failed-dlopen", "before-another-error"])
+    'handle = open_it(argv[1]); dlvsym(handle, "work", "ABSENT"); dlerror();',
+    "handle = open_it(argv[1]); if (fork()) return wait(NULL) < 0;"],
+    ids=["by-a-thread-that-ended", "before-a-failed-dlopen", "before-another-error", "before-a-fork"])
 def test_a_library_that_was_opened_is_still_noticed(opening, tmp_path):
     user = library(tmp_path / "libuser.so", "int work(void) { return cudaMalloc(NULL, 1); }",
                    runtime(tmp_path / "libfailing.so"), f"-Wl,-rpath,{tmp_path}")
@@ -155,6 +156,17 @@ def test_a_library_that_was_opened_is_still_noticed(opening, tmp_path):
                   before="void *open_it(void *path) { return dlopen(path, RTLD_NOW); }")
     result = unchanged([app, user])
     assert result.stdout == "2" and result.only("out-of-memory")
+
+
+def test_a_child_does_not_wait_for_a_thread_that_was_listing_the_libraries_at_the_fork(tmp_path):
+    before = """pthread_barrier_t inside;
+        int stay(struct dl_phdr_info *info, size_t size, void *data) { pthread_barrier_wait(&inside); return pause(); }
+        void *list(void *unused) { dl_iterate_phdr(stay, NULL); return NULL; }"""
+    body = """void *handle = dlopen("libm.so.6", RTLD_NOW); pthread_t thread; int status;
+        pthread_barrier_init(&inside, NULL, 2); pthread_create(&thread, NULL, list, NULL); pthread_barrier_wait(&inside);
+        if (!fork()) { alarm(5); _exit(!dlsym(handle, "cos")); }
+        wait(&status); printf("%d", status);"""
+    assert unchanged([program(tmp_path / "app", body, before=before)]).stdout == "0"
 
 
 def test_a_finding_does_not_settle_the_time_zone(tmp_path):
