@@ -8,9 +8,12 @@ target_link_options(shim PRIVATE -static-libgcc -Wl,--gc-sections,--as-needed,-z
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(shim PROPERTIES OUTPUT_NAME cudawhy LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+add_custom_command(TARGET shim POST_BUILD
+                   COMMAND ${PROJECT_SOURCE_DIR}/cmake/weaken-imports ${CMAKE_READELF} $<TARGET_FILE:shim>)
 
 # A sanitizer calls dlsym while it starts, before instrumented code can run.
-set_source_files_properties(hooks/loader.c hooks/dlerror.c interpose/next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+set_source_files_properties(hooks/loader.c hooks/dlerror.c hooks/recent_texts.c interpose/next.c
+                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
 # A stack canary adds up to 3 ns to every launch and allocation, and these hooks have no buffer to guard. Vectorising makes
 # them pack a launch's shape, which only a failure needs, before the call. Without -O2, tail calls would not be jumps.

@@ -1,12 +1,13 @@
 #include "shim/shim.h"
 
-#include "shim/cuda/handles.h"
 #include "shim/diagnose/diagnosis.h"
+#include "shim/diagnose/refusals.h"
+#include "shim/hooks/exits.h"
 #include "shim/hooks/loader.h"
-#include "shim/interpose/imports.h"
 #include "shim/interpose/next.h"
+#include "shim/libraries/probes.h"
 #include "shim/libraries/process_loader.h"
-#include "shim/process/objects.h"
+#include "shim/process/listing.h"
 #include "shim/report/report.h"
 #include "shim/report/settings.h"
 
@@ -23,21 +24,11 @@ bool shim_started(void) {
     return started;
 }
 
-static void before_fork(void) {
-    objects_before_fork();
-    handles_before_fork();
-    loader_before_fork();
-}
-
-static void after_fork_in_parent(void) {
-    handles_after_fork();
-    objects_after_fork(false);
-}
-
+/* The shim has no lock, so there is nothing to do before a fork. */
 static void after_fork_in_child(void) {
-    handles_after_fork();
-    objects_after_fork(true);
-    loader_after_fork();
+    listing_after_fork();
+    probes_forget();
+    refusal_forget();
     report_forget();
 }
 
@@ -51,18 +42,24 @@ static void read_settings(Diagnosis *diagnosis, void *unused) {
     }
 }
 
-__attribute__((constructor)) void shim_start(void) {
+bool shim_start(void) {
     /* Not pthread_once: an allocator or another preloaded library may come back here from inside. */
     if (started || atomic_flag_test_and_set(&starting)) {
-        return;
+        return started;
     }
     int saved_errno = errno;
-    next_functions();
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-    diagnosis_run(read_settings, NULL);
-    started = true;
-    imports_notice(NULL);
+    if (!next_functions()->is_musl && loader_hooks_start()) {
+        pthread_atfork(NULL, NULL, after_fork_in_child);
+        exits_watch();
+        diagnosis_run(read_settings, NULL);
+        started = true;
+    }
     errno = saved_errno;
+    return started;
+}
+
+__attribute__((constructor)) static void start_with_the_program(void) {
+    shim_start();
 }
 
 /* gcc's AddressSanitizer refuses to start behind any preloaded library. It has nothing to fear from this one. */
@@ -70,3 +67,9 @@ EXPORTED const char *sanitizer_options(void) __asm__("__asan_default_options");
 const char *sanitizer_options(void) {
     return "verify_asan_link_order=0";
 }
+
+#ifdef __aarch64__
+/* Importing this would make the shim need glibc's loader, which a musl process cannot load. An address is random too.
+ */
+__attribute__((visibility("hidden"), used)) const void *const stack_canary __asm__("__stack_chk_guard") = &starting;
+#endif

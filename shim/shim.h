@@ -12,8 +12,14 @@ typedef struct {
     struct Diagnosis *parked;        /* of a call that failed inside the outermost one */
     struct Activity *activity;
     const void *passed_kernel; /* the driver's handle, from its launch until the end of the runtime's */
-    bool opened_library;       /* and has not looked for new import slots since */
-    bool inner_failed;         /* some call inside the outermost one failed */
+    union {
+        struct {
+            bool opened_library; /* which an old runtime has yet to be prepared for */
+            bool was_refused;    /* memory, and has neither got it nor given up since */
+            bool inner_failed;   /* some call inside the outermost one failed */
+        };
+        unsigned has_chores; /* any of these, in one load */
+    };
     bool inner_failure_is_old; /* and that failure was diagnosed before */
     bool diagnosing;           /* hooks only forward */
     int last_failure;          /* the result that the program last got from a wrapped call that failed */
@@ -22,6 +28,7 @@ typedef struct {
 /* Initial-exec storage costs one load and never allocates. */
 extern __thread ThreadState this_thread __attribute__((tls_model("initial-exec")));
 
-/* Runs once: as our constructor, or earlier if another library's constructor reaches for CUDA. */
-void shim_start(void);
+/* Runs once: as our constructor, or earlier if another library's constructor reaches for CUDA.
+ * False if the shim is to do nothing but forward. */
+bool shim_start(void);
 bool shim_started(void);

@@ -1,23 +1,20 @@
 #include "cli/run/run.h"
 
 #include "core/base/file.h"
-#include "shim/report/handover.h"
+#include "core/formats/elf.h"
 #include "shim/report/log.h"
 #include "shim/report/settings.h"
 
 #include <errno.h>
 #include <getopt.h>
-#include <linux/memfd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static const char usage[] =
     "usage: cudawhy run [OPTION]... [--] COMMAND [ARGUMENT]...\n\n"
-    "Runs COMMAND, and all that it starts, under libcudawhy.so. Signals and the exit status are passed on.\n"
+    "Runs COMMAND, and all that it starts, under libcudawhy.so. COMMAND takes over this process, as with exec.\n"
     "Each option sets the variable of its name, such as CUDAWHY_LOG.\n\n"
     "  --log PATH        append findings to PATH, not to standard error; %p is the process id, %h the host\n"
     "  --format FORMAT   text (the default) or json; --json is short for the latter\n"
@@ -121,10 +118,16 @@ static int complain_not_found(Arena *arena, const char *name) {
     return EXIT_NOT_FOUND;
 }
 
-static bool is_crash(int status) {
-    return WIFSIGNALED(status) &&
-           (WTERMSIG(status) == SIGSEGV || WTERMSIG(status) == SIGABRT || WTERMSIG(status) == SIGBUS ||
-            WTERMSIG(status) == SIGILL || WTERMSIG(status) == SIGFPE);
+/* A script without a #! line goes to the shell, but a program for another processor must not. */
+static void execute(Arena *arena, const char *program, char **argv) {
+    execv(program, argv);
+    if (errno == ENOEXEC) {
+        Bytes start;
+        if (file_read(arena, program, SELFMAG, &start) && !elf_has_magic(start)) {
+            execvp(program, argv);
+        }
+        errno = ENOEXEC;
+    }
 }
 
 int command_run(Arena *arena, int argc, char **argv) {
@@ -140,20 +143,7 @@ int command_run(Arena *arena, int argc, char **argv) {
         return complain_not_found(arena, argv[optind]);
     }
     warn_if_unwatchable(arena, program);
-
-    /* glibc 2.17 has no function for this call. */
-    int memory = (int)syscall(SYS_memfd_create, "cudawhy", MFD_CLOEXEC);
-    const char *handover = text_format(arena, HANDOVER_FOLDER "%d", getpid(), memory);
-    setenv(HANDOVER_VARIABLE, handover, true);
-    int status = supervise(program, argv + optind);
-    if (status == -1) {
-        return explain_failed_exec(arena, program, errno);
-    }
-    const char *held = is_crash(status) ? file_text(arena, handover) : NULL;
-    if (held && *held) {
-        log_write(held);
-    } else if (WIFEXITED(status)) {
-        explain_exit_status(arena, program, WEXITSTATUS(status));
-    }
-    return end_like(status);
+    watcher_start(arena, explain_start(arena, program));
+    execute(arena, program, argv + optind);
+    return explain_failed_exec(arena, program, errno);
 }

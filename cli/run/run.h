@@ -3,8 +3,7 @@
 
 #include "cli/commands.h"
 
-#include <stdint.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 enum {
     EXIT_CANNOT_EXECUTE = 126, /* as in a shell */
@@ -17,27 +16,33 @@ bool preload_shim(Arena *arena);
 /* Says so if the loader will not preload anything into this program. */
 void warn_if_unwatchable(Arena *arena, const char *program);
 
-/* An idle child, which gets the signals that are sent to our whole process group or control group.
- * Zeroed if it could not be started; it then gets none. It ends with us. */
+/* Leaves a process behind that waits for this one to end, and then logs the findings that were held if it crashed, or
+ * `at_127` if that is its exit status. The program runs on without one if it cannot be started. */
+void watcher_start(Arena *arena, const char *at_127);
+
+/* Another process's view of this one, through descriptors that outlive our exec. */
 typedef struct {
-    pid_t pid;
-    int input;
-    uint64_t earlier; /* what its forerunners got, and nobody has asked about */
-} Witness;
+    int folder; /* in /proc */
+    int pidfd;  /* -1 before Linux 5.3 */
+} Watched;
 
-Witness witness_start(void);
-void witness_end(Witness witness);
+Watched watched_self(void);
 
-/* Whether it got this signal since the last such question. */
-bool witness_got(Witness *witness, int signal);
+typedef enum {
+    STILL_RUNNING,
+    ENDING, /* or only its first thread is */
+    ENDED
+} Life;
 
-/* Runs the program to its end and passes on the signals that reach us, and not it, meanwhile.
- * Returns the status from waitpid, or -1 with errno set if it could not be started. */
-int supervise(const char *program, char **argv);
+/* Sets the status as waitpid would, once it is ending; to 0 if its parent took that first, before Linux 6.15. */
+Life watched_life(Watched process, int *status);
 
-/* Ends as the program did: by the same signal, or by returning its exit status. */
-int end_like(int wait_status);
+/* Whether it has that file open, as far as can be seen. */
+bool watched_has_open(Watched process, const struct stat *file);
 
-/* Each logs the cause, if it finds one. The first returns our exit status. */
+/* Logs why the loader is going to refuse the program, if it is. Returns the findings for a function that the loader
+ * will miss only if it is called, or NULL. */
+const char *explain_start(Arena *arena, const char *program);
+
+/* Logs the cause, and returns our exit status. */
 int explain_failed_exec(Arena *arena, const char *program, int error);
-void explain_exit_status(Arena *arena, const char *program, int status);

@@ -7,15 +7,27 @@
 #include "shim/report/settings.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-static void log_findings(Arena *arena, FindingList findings) {
+static const char *written_out(Arena *arena, FindingList findings) {
     Origin origin = log_origin(arena);
+    Text text = {.arena = arena};
     FOR_EACH (finding, findings) {
         if (settings.level >= LEVEL_ERROR && !settings.ignored[(*finding)->code]) {
-            log_write(settings.json ? finding_as_json(*finding, &origin) : finding_as_text(*finding, NULL, false));
+            text_add(&text, "%s",
+                     settings.json ? finding_as_json(*finding, &origin) : finding_as_text(*finding, NULL, false));
         }
+    }
+    return text_string(&text);
+}
+
+static void log_findings(Arena *arena, FindingList findings) {
+    const char *text = written_out(arena, findings);
+    if (*text) {
+        log_write(text);
     }
 }
 
@@ -70,29 +82,56 @@ int explain_failed_exec(Arena *arena, const char *program, int error) {
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
-/* The loader ends with 1 for a missing symbol version, and with 127 for a missing file or symbol. */
-static bool loader_would_end_with(const LoadFacts *facts, int status) {
-    bool would = false;
-    FOR_EACH (absent, facts->absent) {
-        would |= status == (absent->need->found ? EXIT_FAILURE : EXIT_NOT_FOUND);
+/* The model lacks some of the loader's ways, so the loader is asked: told to trace, it loads the files and runs none.
+ */
+static bool loader_refuses(Arena *arena, const char *loader, const char *program) {
+    int output[2];
+    if (pipe2(output, O_CLOEXEC) != 0) {
+        return false;
     }
-    FOR_EACH (unmet, facts->unmet) {
-        would |= status == (unmet->version ? EXIT_FAILURE : EXIT_NOT_FOUND);
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(output[1], STDOUT_FILENO);
+        dup2(output[1], STDERR_FILENO);
+        setenv("LD_TRACE_LOADED_OBJECTS", "1", true);
+        setenv("LD_WARN", "1", true);
+        execl(loader, loader, path_resolve(arena, program), NULL);
+        _exit(EXIT_NOT_FOUND);
     }
-    return would;
+    close(output[1]);
+    Text trace = {.arena = arena};
+    char piece[4096];
+    for (ssize_t size; (size = read(output[0], piece, sizeof piece)) > 0;) {
+        text_add_bytes(&trace, bytes_of(piece, (size_t)size));
+    }
+    close(output[0]);
+    waitpid(child, NULL, 0);
+    const char *text = text_string(&trace);
+    return strstr(text, "not found") || strstr(text, "undefined symbol") || strstr(text, "error while loading");
 }
 
-void explain_exit_status(Arena *arena, const char *program, int status) {
+const char *explain_start(Arena *arena, const char *program) {
     Bytes bytes;
-    if ((status != EXIT_FAILURE && status != EXIT_NOT_FOUND) || !file_map(arena, program, &bytes)) {
-        return;
+    if (!file_map(arena, program, &bytes) || access(program, X_OK) != 0) {
+        return NULL;
     }
     const char *started = elf_has_magic(bytes) ? program : interpreter_of(arena, program);
-    LoadFacts facts = started ? start_facts(arena, started) : (LoadFacts){0};
-    if (started && facts.needs.items[0].found && loader_would_end_with(&facts, status)) {
-        log_findings(arena, rule_loading(arena, &facts));
+    const char *loader = started ? interpreter_of(arena, started) : NULL;
+    /* Only glibc's is modelled, and another might run the program when it is told to trace. */
+    if (!loader || !text_starts_with(path_name(loader), "ld-linux")) {
+        return NULL;
     }
-    if (status == EXIT_NOT_FOUND && needs_lack_driver(facts.needs)) {
+    LoadFacts facts = start_facts(arena, started);
+    bool lacks_driver = needs_lack_driver(facts.needs);
+    if (!facts.needs.items[0].found || !(facts.absent.count || facts.unmet.count || lacks_driver)) {
+        return NULL;
+    }
+    if (!loader_refuses(arena, loader, started)) {
+        return facts.absent.count || !facts.unmet.count ? NULL : written_out(arena, rule_loading(arena, &facts));
+    }
+    log_findings(arena, rule_loading(arena, &facts));
+    if (lacks_driver) {
         log_findings(arena, absent_driver(arena));
     }
+    return NULL;
 }

@@ -81,7 +81,7 @@ static Finding *gpu_is_full(Arena *arena, const MemoryFacts *facts) {
         arena, facts, "full",
         text_format(arena, "%s has no room for %s", facts->gpu.sm ? gpu_text(arena, facts->gpu) : "the GPU", wanted));
     uint64_t used = facts->total - facts->free;
-    uint64_t ours_at_most = facts->ever_allocated + MIN(UNSEEN_ALLOWANCE, facts->total / 5);
+    uint64_t ours_at_most = facts->ever_allocated + facts->pool_reserved + MIN(UNSEEN_ALLOWANCE, facts->total / 5);
     bool others_hold_it = facts->total ? used / 2 > ours_at_most : !facts->ever_allocated;
     if (others_hold_it) {
         finding_fact(finding, "holder", "likely another process: this one has allocated %s",
@@ -92,7 +92,8 @@ static Finding *gpu_is_full(Arena *arena, const MemoryFacts *facts) {
         finding_fact(finding, "others", "also using CUDA: %s", text_series(arena, facts->other_users, "and"));
     }
     /* The sizes of frees are not known, so after one nothing shows that this process is the holder. */
-    bool surely_ours = !facts->has_freed && facts->ever_allocated >= used / 2;
+    bool surely_ours =
+        (!facts->has_freed && facts->ever_allocated >= used / 2) || (facts->total && facts->pool_reserved >= used / 2);
     if (!surely_ours || facts->other_users.count) {
         finding_fix(finding,
                     "see who holds the memory: nvidia-smi --query-compute-apps=pid,name,used_memory --format=csv");
@@ -120,4 +121,10 @@ Finding *rule_out_of_memory(Arena *arena, const MemoryFacts *facts) {
         return no_address_space(arena, facts);
     }
     return facts->pinned_host ? no_pinned_memory(arena, facts) : gpu_is_full(arena, facts);
+}
+
+bool memory_could_be_freed(const MemoryFacts *facts) {
+    bool is_larger = facts->total && facts->asked > facts->total;
+    return facts->pinned_host ||
+           (!is_larger && facts->asked <= facts->free + facts->ever_allocated + facts->pool_reserved);
 }

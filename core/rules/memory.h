@@ -10,6 +10,7 @@ typedef struct {
     uint64_t free;
     uint64_t total;          /* 0 if the driver cannot say */
     uint64_t ever_allocated; /* by this process, so the most that its allocations can hold */
+    uint64_t pool_reserved;  /* what the pool that refused holds now, in use or not */
     bool has_freed;
     bool pinned_host;       /* the memory asked for is the host's */
     const char *handle_of;  /* "cuDNN" or "cuBLAS" if the memory was for that library's handle */
@@ -20,3 +21,6 @@ typedef struct {
 } MemoryFacts;
 
 Finding *rule_out_of_memory(Arena *arena, const MemoryFacts *facts) __attribute__((returns_nonnull));
+
+/* False if the request would be refused even after this process had freed all that it has. */
+bool memory_could_be_freed(const MemoryFacts *facts);

@@ -1,5 +1,6 @@
 #include "core/rules/modules.h"
 
+#include "core/base/errors.h"
 #include "core/base/file.h"
 #include "core/formats/cubin.h"
 #include "core/rules/rebuild.h"
@@ -23,8 +24,8 @@ static Finding *bad_module(Arena *arena, const char *path, const char *problem) 
 
 Finding *rule_unreadable_module(Arena *arena, const char *path, int error, const char *working_directory) {
     bool absent = error == ENOENT || error == ENOTDIR;
-    Finding *finding =
-        bad_module(arena, path, absent ? "does not exist" : text_format(arena, "cannot be read: %s", strerror(error)));
+    Finding *finding = bad_module(
+        arena, path, absent ? "does not exist" : text_format(arena, "cannot be read: %s", error_meaning(error)));
     if (path[0] != '/' && working_directory) {
         finding_fact(finding, "folder", "the path is relative to the working directory, %s", working_directory);
     }

@@ -1,7 +1,7 @@
 #include "shim/cuda/driver.h"
 
 #include "core/host/jit_settings.h"
-#include "shim/process/dynamic.h"
+#include "shim/shim.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -16,8 +16,13 @@ static atomic_int initialised_by;
 static atomic_bool made_a_context;
 static __thread CUdevice last_device __attribute__((tls_model("initial-exec")));
 
-void *driver_function(const char *name) {
-    return loaded_function("libcuda.so", name);
+/* Inside a wrapped call the program itself keeps the driver loaded. Only there do we make calls that may take long. */
+PinnedFunction driver_function(const char *name) {
+    PinnedFunction function = function_pin("libcuda.so", name);
+    if (this_thread.outermost) {
+        function_unpin(&function);
+    }
+    return function;
 }
 
 void driver_note_initialised(void) {
@@ -122,10 +127,12 @@ StringList driver_log_of(Arena *arena, int result) {
         LOG_SIZE = 25600
     };
     typedef CUresult Dump(void *iterator, char *buffer, size_t *size, unsigned flags);
-    Dump *dump = (Dump *)driver_function("cuLogsDumpToMemory");
     size_t size = LOG_SIZE;
     char *text = arena_alloc(arena, size + 1);
-    StringList lines = text_split(arena, dump && dump(NULL, text, &size, 0) == CUDA_SUCCESS ? text : "", "\n");
+    PinnedFunction dump = driver_function("cuLogsDumpToMemory");
+    bool dumped = dump.address && ((Dump *)dump.address)(NULL, text, &size, 0) == CUDA_SUCCESS;
+    function_unpin(&dump);
+    StringList lines = text_split(arena, dumped ? text : "", "\n");
     StringList latest = {0};
     if (!lines.count || !strstr(lines.items[lines.count - 1], text_format(arena, "Returning %d (", result))) {
         return latest;

@@ -3,19 +3,20 @@
 #pragma once
 
 #include "core/rules/fit.h"
+#include "shim/process/dynamic.h"
 
 #include <cuda.h>
 
-/* By exported name, such as "cuMemGetInfo_v2". Never a thunk. NULL if no loaded libcuda has it. */
-void *driver_function(const char *name);
+/* By exported name, such as "cuMemGetInfo_v2". Never a thunk. Unpin it after the call. */
+PinnedFunction driver_function(const char *name);
 
 #define DRIVER_NAME_OF(function) #function
 
 /* Calls a function of cuda.h; CUDA_ERROR_NOT_SUPPORTED if this driver lacks it. */
 #define DRIVER(function, ...)                                                                                          \
     ({                                                                                                                 \
-        __typeof__(function) *found_ = (__typeof__(function) *)driver_function(DRIVER_NAME_OF(function));              \
-        found_ ? found_(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED;                                                       \
+        __attribute__((cleanup(function_unpin))) PinnedFunction found_ = driver_function(DRIVER_NAME_OF(function));    \
+        found_.address ? ((__typeof__(function) *)found_.address)(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED;             \
     })
 
 void driver_note_initialised(void);

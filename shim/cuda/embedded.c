@@ -84,6 +84,51 @@ SourceList embedded_sources(Arena *arena, const Object *object) {
 
 typedef struct {
     Arena *arena;
+    const void *address;
+    void (*inspect)(const Source *source, void *context);
+    void *context;
+    bool done;
+} Reading;
+
+static void read_in_place(const Object *object, void *context) {
+    (void)object;
+    Reading *reading = context;
+    Source source = source_in_memory(reading->arena, reading->address);
+    reading->inspect(&source, reading->context);
+    reading->done = true;
+}
+
+bool embedded_inspect(Diagnosis *diagnosis, const void *address, void (*inspect)(const Source *source, void *context),
+                      void *context) {
+    Reading reading = {diagnosis->arena, address, inspect, context, false};
+    const Object *object = diagnosis_object_at(diagnosis, address);
+    if (object) {
+        object_inspect(diagnosis->arena, object, read_in_place, &reading);
+    }
+    return reading.done;
+}
+
+typedef struct {
+    Arena *arena;
+    bool whole;
+    Source copy;
+} Copying;
+
+static void copy_source(const Source *source, void *context) {
+    Copying *copying = context;
+    copying->copy = copying->whole ? source_copy(copying->arena, source) : source_outline(copying->arena, source);
+}
+
+Source embedded_source(Diagnosis *diagnosis, const void *address, Extent extent) {
+    const Object *object = diagnosis_object_at(diagnosis, address);
+    Copying copying = {
+        diagnosis->arena, extent == AS_WHOLE && object && !file_is_nvidias(object->path), {.is_gone = true}};
+    embedded_inspect(diagnosis, address, copy_source, &copying);
+    return copying.copy;
+}
+
+typedef struct {
+    Arena *arena;
     const Platform *platform;
     Cover cover;
     bool data_covers;
@@ -111,9 +156,9 @@ static void survey_wrappers(const Object *object, void *context) {
         cover->with_kernels++;
         Fit fit = source_fit(source, survey->platform);
         if (!fit_runs(fit)) {
-            LIST_PUSH(survey->arena, &cover->uncovered, *source);
+            LIST_PUSH(survey->arena, &cover->uncovered, source_outline(survey->arena, source));
         } else if (fit.kind == FIT_JIT) {
-            LIST_PUSH(survey->arena, &cover->compiled, *source);
+            LIST_PUSH(survey->arena, &cover->compiled, source_outline(survey->arena, source));
             cover->ptx_bytes += source_ptx_bytes(source, survey->platform);
         }
     }

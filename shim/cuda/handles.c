@@ -1,31 +1,38 @@
 #include "shim/cuda/handles.h"
 
-#include <pthread.h>
-#include <search.h>
+#include "shim/process/pins.h"
+#include "shim/process/signals.h"
+#include "shim/report/tally.h"
+
 #include <stdlib.h>
 
-/* An entry with a load belongs to that load's list, even after its handle has been given to another. */
-typedef struct HandleEntry {
+enum {
+    BUCKETS = 4096
+};
+
+/* What a handle stands for. One with a load belongs to that load, even after its handle has been given to another. */
+typedef struct Meaning {
     const void *handle;
     HandleKind kind;
     Loaded *loaded;
-    struct HandleEntry *next;
+    bool is_the_loads_own;
+    struct Meaning *next_of_load;
     char name[];
-} HandleEntry;
+} Meaning;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *tree;
+/* Never freed, so a bucket is read without a lock. It has a reference to its meaning's load. */
+typedef struct Slot {
+    struct Slot *next;
+    Pins pins;
+    Meaning *meaning;
+} Slot;
 
-void handles_before_fork(void) {
-    pthread_mutex_lock(&lock);
-}
-
-void handles_after_fork(void) {
-    pthread_mutex_unlock(&lock);
-}
+static Slot *_Atomic buckets[BUCKETS];
 
 Loaded *loaded_new(void) {
+    signals_defer();
     Loaded *loaded = calloc(1, sizeof *loaded);
+    signals_resume();
     if (loaded) {
         loaded->references = 1;
     }
@@ -33,117 +40,144 @@ Loaded *loaded_new(void) {
 }
 
 void loaded_release(Loaded *loaded) {
-    if (loaded && --loaded->references == 0) {
-        arena_release(&loaded->arena);
-        free(loaded);
+    if (!loaded || --loaded->references) {
+        return;
     }
+    signals_defer();
+    for (Meaning *meaning = loaded->meanings, *next = NULL; meaning; meaning = next) {
+        next = meaning->next_of_load;
+        free(meaning);
+    }
+    arena_release(&loaded->arena);
+    free(loaded);
+    signals_resume();
 }
 
-Source loaded_source(Arena *arena, const Loaded *loaded) {
-    return loaded->address ? source_in_memory(arena, loaded->address) : loaded->kept;
+Source loaded_source(Diagnosis *diagnosis, const Loaded *loaded, Extent extent) {
+    return loaded->address ? embedded_source(diagnosis, loaded->address, extent) : loaded->kept;
 }
 
-static int compare(const void *left, const void *right) {
-    uintptr_t one = (uintptr_t)((const HandleEntry *)left)->handle;
-    uintptr_t other = (uintptr_t)((const HandleEntry *)right)->handle;
-    return (one > other) - (one < other);
+static Slot *_Atomic *bucket_of(const void *handle) {
+    return &buckets[hash_add(0, (const void *)&handle, sizeof handle) % BUCKETS];
 }
 
-static HandleEntry *find(const void *handle) {
-    HandleEntry **found = (HandleEntry **)tfind(&(HandleEntry){.handle = handle}, &tree, compare);
-    return found ? *found : NULL;
+/* NULL is allowed. */
+static void unpin(Slot *slot) {
+    if (!slot || !pins_drop(&slot->pins)) {
+        return;
+    }
+    Meaning *meaning = slot->meaning;
+    pins_vacate(&slot->pins);
+    signals_defer();
+    if (meaning->loaded) {
+        loaded_release(meaning->loaded);
+    } else {
+        free(meaning);
+    }
+    signals_resume();
 }
 
-static bool add(const void *handle, HandleKind kind, Loaded *loaded, const char *name) {
-    HandleEntry *entry = malloc(sizeof *entry + strlen(name) + 1);
-    if (!entry) {
-        return false;
-    }
-    *entry = (HandleEntry){handle, kind, loaded, loaded ? loaded->entries : NULL};
-    memcpy(entry->name, name, strlen(name) + 1);
-    HandleEntry **place = (HandleEntry **)tsearch(entry, &tree, compare);
-    if (!place) {
-        free(entry);
-        return false;
-    }
-    HandleEntry *replaced = *place;
-    *place = entry;
-    if (loaded) {
-        loaded->entries = entry;
-    }
-    if (replaced != entry && !replaced->loaded) {
-        free(replaced);
-    }
-    return true;
-}
-
-static Loaded *forget(const void *handle) {
-    const HandleEntry *module = find(handle);
-    Loaded *loaded = module && module->kind == HANDLE_MODULE ? module->loaded : NULL;
-    while (loaded && loaded->entries) {
-        HandleEntry *entry = loaded->entries;
-        loaded->entries = entry->next;
-        if (find(entry->handle) == entry) {
-            tdelete(entry, &tree, compare);
+/* Any meaning of the handle will do if `wanted` is NULL. */
+static Slot *pin(const void *handle, const Meaning *wanted) {
+    for (Slot *slot = *bucket_of(handle); slot; slot = slot->next) {
+        if (pins_take(&slot->pins)) {
+            if (slot->meaning->handle == handle && (!wanted || slot->meaning == wanted)) {
+                return slot;
+            }
+            unpin(slot);
         }
-        free(entry);
     }
-    return loaded;
+    return NULL;
 }
 
-/* The first handle of a load is the last of its list. */
-static bool is_a_loads_own(const HandleEntry *entry) {
-    return entry && entry->loaded && !entry->next;
+static void remove_meanings(const void *handle, const Meaning *wanted) {
+    for (Slot *slot; (slot = pin(handle, wanted)); unpin(slot)) {
+        pins_close(&slot->pins);
+    }
 }
 
-void handles_add_loaded(const void *handle, Loaded *loaded) {
-    pthread_mutex_lock(&lock);
-    /* A handle that comes again went with its context, without an unload. */
-    Loaded *gone = is_a_loads_own(find(handle)) ? forget(handle) : NULL;
-    /* If this fails the reference stays, as the driver may still read a rescued copy. */
-    loaded->references++;
-    add(handle, HANDLE_MODULE, loaded, "");
-    pthread_mutex_unlock(&lock);
-    loaded_release(gone);
+/* NULL if memory has run out. */
+static Slot *claim_slot(Slot *_Atomic *bucket) {
+    Slot *slot = *bucket;
+    while (slot && !pins_claim(&slot->pins)) {
+        slot = slot->next;
+    }
+    if (!slot && (slot = calloc(1, sizeof *slot))) {
+        pins_claim(&slot->pins);
+        while (!atomic_compare_exchange_weak(bucket, &slot->next, slot)) {
+        }
+    }
+    return slot;
 }
 
-void handles_add_found(const void *handle, HandleKind kind, const void *parent, const char *name) {
-    pthread_mutex_lock(&lock);
-    const HandleEntry *above = find(parent);
-    const HandleEntry *known = find(handle);
-    Loaded *loaded = above ? above->loaded : NULL;
-    if (!name) {
-        name = above ? above->name : "";
+static void add(Meaning wanted, const char *name) {
+    Loaded *loaded = wanted.loaded;
+    signals_defer();
+    Meaning *meaning = malloc(sizeof *meaning + strlen(name) + 1);
+    Slot *slot = meaning ? claim_slot(bucket_of(wanted.handle)) : NULL;
+    /* A load that cannot be listed keeps this reference for good, as the driver may still read a rescued copy. */
+    if (loaded) {
+        loaded->references++;
     }
-    if (handle != parent && (!known || known->loaded != loaded || strcmp(known->name, name) != 0)) {
-        add(handle, kind, loaded, name);
+    if (slot) {
+        *meaning = wanted;
+        memcpy(meaning->name, name, strlen(name) + 1);
+        while (loaded && !atomic_compare_exchange_weak(&loaded->meanings, &meaning->next_of_load, meaning)) {
+        }
+        slot->meaning = meaning;
+        pins_open(&slot->pins);
+    } else {
+        free(meaning);
     }
-    pthread_mutex_unlock(&lock);
-}
-
-static void release_copy(void *memory) {
-    Handle *copy = memory;
-    free((void *)copy->name);
-    loaded_release(copy->loaded);
-}
-
-Handle handles_find(Arena *arena, const void *handle) {
-    Handle *copy = arena_defer(arena, sizeof *copy, release_copy);
-    pthread_mutex_lock(&lock);
-    const HandleEntry *entry = find(handle);
-    if (entry) {
-        *copy = (Handle){entry->kind, entry->name[0] ? strdup(entry->name) : NULL, entry->loaded};
-    }
-    if (copy->loaded) {
-        copy->loaded->references++;
-    }
-    pthread_mutex_unlock(&lock);
-    return *copy;
+    signals_resume();
 }
 
 Loaded *handles_forget(const void *handle) {
-    pthread_mutex_lock(&lock);
-    Loaded *loaded = is_a_loads_own(find(handle)) ? forget(handle) : NULL;
-    pthread_mutex_unlock(&lock);
+    Slot *slot = pin(handle, NULL);
+    Loaded *loaded = slot && slot->meaning->is_the_loads_own ? slot->meaning->loaded : NULL;
+    if (loaded) {
+        loaded->references++;
+        signals_defer();
+        for (const Meaning *meaning = loaded->meanings; meaning; meaning = meaning->next_of_load) {
+            remove_meanings(meaning->handle, meaning);
+        }
+        signals_resume();
+    }
+    unpin(slot);
     return loaded;
+}
+
+void handles_add_loaded(const void *handle, Loaded *loaded) {
+    /* A handle that comes again went with its context, without an unload. */
+    loaded_release(handles_forget(handle));
+    remove_meanings(handle, NULL);
+    add((Meaning){.handle = handle, .kind = HANDLE_MODULE, .loaded = loaded, .is_the_loads_own = true}, "");
+}
+
+void handles_add_found(const void *handle, HandleKind kind, const void *parent, const char *name) {
+    Slot *above = pin(parent, NULL);
+    Slot *known = pin(handle, NULL);
+    Loaded *loaded = above ? above->meaning->loaded : NULL;
+    if (!name) {
+        name = above ? above->meaning->name : "";
+    }
+    if (handle != parent && (!known || known->meaning->loaded != loaded || strcmp(known->meaning->name, name) != 0)) {
+        if (known) {
+            remove_meanings(handle, NULL);
+        }
+        add((Meaning){.handle = handle, .kind = kind, .loaded = loaded}, name);
+    }
+    unpin(known);
+    unpin(above);
+}
+
+static void unpin_later(void *slot) {
+    unpin(*(Slot **)slot);
+}
+
+Handle handles_find(Arena *arena, const void *handle) {
+    Slot **slot = (Slot **)arena_defer(arena, sizeof(Slot *), unpin_later);
+    *slot = pin(handle, NULL);
+    const Meaning *meaning = *slot ? (*slot)->meaning : NULL;
+    return meaning ? (Handle){meaning->kind, meaning->name[0] ? meaning->name : NULL, meaning->loaded} : (Handle){0};
 }

@@ -1,7 +1,8 @@
-/* What the driver's handles stand for: the code behind a module or library, and the name of a kernel. */
+/* What the driver's handles stand for: the code behind a module or library, and the name of a kernel.
+ * It takes no lock. */
 #pragma once
 
-#include "shim/cuda/source.h"
+#include "shim/cuda/embedded.h"
 #include "shim/fallback/rescue.h"
 
 #include <stdatomic.h>
@@ -17,7 +18,7 @@ typedef struct Loaded {
     uint64_t ptx_bytes;  /* that the driver has yet to compile */
     atomic_int used_on_sm;
     atomic_int references;
-    struct HandleEntry *entries;
+    struct Meaning *_Atomic meanings;
 } Loaded;
 
 /* With one reference; NULL if memory has run out. */
@@ -26,7 +27,8 @@ Loaded *loaded_new(void);
 /* NULL is allowed. */
 void loaded_release(Loaded *loaded);
 
-Source loaded_source(Arena *arena, const Loaded *loaded);
+/* Marked as gone if its file has been unloaded. */
+Source loaded_source(Diagnosis *diagnosis, const Loaded *loaded, Extent extent);
 
 typedef enum {
     HANDLE_NONE,
@@ -52,6 +54,3 @@ Handle handles_find(Arena *arena, const void *handle);
 
 /* Forgets a module and all found in it. Returns its reference, or NULL. */
 Loaded *handles_forget(const void *handle);
-
-void handles_before_fork(void);
-void handles_after_fork(void);

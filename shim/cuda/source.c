@@ -51,7 +51,7 @@ static void read_parts(Arena *arena, Source *source) {
 }
 
 Source source_in_memory(Arena *arena, const void *address) {
-    Source source = {.address = address};
+    Source source = {.address = address, .loadable = address};
     Wrapper wrapper;
     if (memory_read(address, &wrapper, sizeof wrapper) && wrapper.magic == WRAPPER_MAGIC) {
         source.wrapper = wrapper;
@@ -109,26 +109,57 @@ uint64_t source_ptx_bytes(const Source *source, const Platform *platform) {
 }
 
 const void *source_image(Arena *arena, const Source *source) {
-    if (source->address) {
-        return source->address;
+    if (source->loadable) {
+        return source->loadable;
     }
     return source->bytes.size ? text_of_bytes(arena, source->bytes) : NULL;
 }
 
-Source source_copy(Arena *arena, const Source *source) {
-    Bytes bytes = bytes_of(text_of_bytes(arena, source->bytes), source->bytes.size);
+static Source origin_of(Arena *arena, const Source *source) {
     return (Source){.path = source->path ? text_copy(arena, source->path) : NULL,
-                    .bytes = bytes,
-                    .module = module_read(arena, bytes)};
+                    .address = source->address,
+                    .wrapper = source->wrapper};
+}
+
+static Bytes copy_of(Arena *arena, Bytes bytes) {
+    return bytes_of(text_of_bytes(arena, bytes), bytes.size);
+}
+
+Source source_copy(Arena *arena, const Source *source) {
+    Source copy = origin_of(arena, source);
+    copy.bytes = copy_of(arena, source->bytes);
+    copy.module = module_read(arena, copy.bytes);
+    copy.module.stripped = source->module.stripped;
+    const void **parts = (const void **)arena_alloc(arena, (source->parts.count + 1) * sizeof *parts);
+    for (size_t i = 0; i < source->parts.count; i++) {
+        Bytes part = copy_of(arena, image_at(source->wrapper.parts[i]));
+        LIST_PUSH(arena, &copy.parts, module_read(arena, part));
+        parts[i] = part.data;
+    }
+    if (copy.parts.count) {
+        Wrapper linked = {WRAPPER_MAGIC, WRAPPER_LINKED, copy.bytes.data, parts};
+        copy.loadable = arena_copy(arena, &linked, sizeof linked);
+    }
+    return copy;
+}
+
+static Module module_outline(Arena *arena, const Module *module) {
+    Module outline = {.format = module->format,
+                      .damage = module->damage ? text_copy(arena, module->damage) : NULL,
+                      .stripped = module->stripped};
+    FOR_EACH (image, module->images) {
+        Image bare = *image;
+        bare.header = bare.payload = (Bytes){0};
+        LIST_PUSH(arena, &outline.images, bare);
+    }
+    return outline;
 }
 
 Source source_outline(Arena *arena, const Source *source) {
-    Source outline = {.path = source->path ? text_copy(arena, source->path) : NULL,
-                      .module.format = source->module.format};
-    FOR_EACH (image, source->module.images) {
-        Image bare = *image;
-        bare.header = bare.payload = (Bytes){0};
-        LIST_PUSH(arena, &outline.module.images, bare);
+    Source outline = origin_of(arena, source);
+    outline.module = module_outline(arena, &source->module);
+    FOR_EACH (part, source->parts) {
+        LIST_PUSH(arena, &outline.parts, module_outline(arena, part));
     }
     return outline;
 }

@@ -24,7 +24,9 @@ typedef struct {
     Wrapper wrapper;     /* zeroed unless that is what the address holds */
     Bytes bytes;         /* of `module` */
     Module module;
-    ModuleList parts; /* what the driver links by itself if `module` does not fit */
+    ModuleList parts;     /* what the driver links by itself if `module` does not fit */
+    const void *loadable; /* what the driver can be given, if the code is in memory */
+    bool is_gone;         /* its file was unloaded, so nothing else is known */
 } Source;
 
 typedef LIST_OF(Source) SourceList;
@@ -43,6 +45,7 @@ uint64_t source_ptx_bytes(const Source *source, const Platform *platform);
 /* Something that the driver can load. */
 const void *source_image(Arena *arena, const Source *source);
 
-/* A source that outlives its memory. An outline keeps what its images are for, but not their code. */
+/* A source that outlives its memory. An outline keeps what its images are for, but not their code.
+ * The address and the wrapper of either only tell where it came from, and must not be followed. */
 Source source_copy(Arena *arena, const Source *source);
 Source source_outline(Arena *arena, const Source *source);

@@ -4,6 +4,7 @@
 #include "shim/cuda/driver.h"
 #include "shim/cuda/source.h"
 #include "shim/hooks/dlerror.h"
+#include "shim/process/signals.h"
 
 enum {
     LOG_SIZE = 4096,
@@ -43,11 +44,13 @@ CUresult trial_load(Arena *arena, const void *image, CUmodule *out, StringList *
     CUmodule module = NULL;
     /* The driver may open its compiler. */
     dlerror_set_aside();
+    unsigned deferral = signals_let_through();
     /* This call gives a log, but takes no wrapper. */
     CUresult result = source.parts.count
                           ? link_and_load(&source, &options, &module)
                           : DRIVER(cuModuleLoadDataEx, &module, source.wrapper.magic ? source.wrapper.container : image,
                                    OPTION_COUNT, options.names, options.values);
+    signals_defer_again(deferral);
     dlerror_discard_ours();
     if (result == CUDA_SUCCESS && out) {
         *out = module;

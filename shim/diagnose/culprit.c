@@ -24,29 +24,50 @@ static Culprit being_loaded(Arena *arena, const Details *details) {
                      .loaded = details->loaded};
 }
 
-static Culprit behind_handle(Arena *arena, Handle handle, const Details *details) {
-    const char *asked =
-        details->finds && details->name ? text_of_bytes(arena, memory_text(details->name, LONGEST_NAME)) : NULL;
-    return (Culprit){.found = true,
-                     .source = loaded_source(arena, handle.loaded),
-                     .kernel = asked ? asked : handle.name,
-                     .loaded = handle.loaded};
+static Culprit behind_handle(Diagnosis *diagnosis, Handle handle, const Details *details) {
+    const char *asked = details->finds && details->name
+                            ? text_of_bytes(diagnosis->arena, memory_text(details->name, LONGEST_NAME))
+                            : NULL;
+    Source source = loaded_source(diagnosis, handle.loaded, AS_WHOLE);
+    return (Culprit){
+        .found = !source.is_gone, .source = source, .kernel = asked ? asked : handle.name, .loaded = handle.loaded};
+}
+
+static Culprit behind_outline(Diagnosis *diagnosis, const Source *outline) {
+    Source source = embedded_source(diagnosis, outline->address, AS_WHOLE);
+    return (Culprit){.found = !source.is_gone, .source = source};
+}
+
+typedef struct {
+    Arena *scratch;
+    const char *kernel;
+    bool read_all;
+    bool found;
+} KernelSearch;
+
+static void look_for_kernel(const Source *source, void *context) {
+    KernelSearch *search = context;
+    StringList kernels = {0};
+    search->read_all &= module_kernels(search->scratch, &source->module, &kernels);
+    search->found = strings_contain(kernels, search->kernel);
+    arena_release(search->scratch);
 }
 
 /* Sets `searched_all` unless time ran out, or a source could not be read. */
-static const Source *source_with_kernel(Arena *arena, SourceList sources, const char *kernel, bool *searched_all) {
+static const Source *source_with_kernel(Diagnosis *diagnosis, SourceList sources, const char *kernel,
+                                        bool *searched_all) {
     uint64_t deadline = clock_milliseconds() + SEARCH_MILLISECONDS;
-    Arena *scratch = arena_child(arena);
-    *searched_all = true;
+    KernelSearch search = {arena_child(diagnosis->arena), kernel, true, false};
     FOR_EACH (source, sources) {
-        StringList kernels = {0};
-        *searched_all &= clock_milliseconds() < deadline && module_kernels(scratch, &source->module, &kernels);
-        bool has_it = strings_contain(kernels, kernel);
-        arena_release(scratch);
-        if (has_it) {
+        if (clock_milliseconds() >= deadline ||
+            !embedded_inspect(diagnosis, source->address, look_for_kernel, &search)) {
+            return NULL;
+        }
+        if (search.found) {
             return source;
         }
     }
+    *searched_all = search.read_all;
     return NULL;
 }
 
@@ -62,7 +83,7 @@ static Culprit in_file_of(Diagnosis *diagnosis, const Call *call, const Platform
     SourceList suspects = compiler_failed ? cover.compiled : cover.uncovered;
     const char *kernel = details->kernel ? kernel_name(diagnosis, details->kernel) : NULL;
     bool cleared = false;
-    const Source *source = kernel ? source_with_kernel(diagnosis->arena, suspects, kernel, &cleared) : NULL;
+    const Source *source = kernel ? source_with_kernel(diagnosis, suspects, kernel, &cleared) : NULL;
     /* These also come of a mistaken argument, so they need more than that some code in the file does not fit. */
     bool ambiguous = call->result == cudaErrorInvalidDeviceFunction || call->result == cudaErrorInvalidSymbol ||
                      call->result == cudaErrorSymbolNotFound || call->result == cudaErrorUnknown;
@@ -70,7 +91,9 @@ static Culprit in_file_of(Diagnosis *diagnosis, const Call *call, const Platform
     if (!source && suspects.count && (!ambiguous || all_are_suspect || (details->kernel && !cleared))) {
         source = &suspects.items[0];
     }
-    return source ? (Culprit){.found = true, .source = *source, .kernel = kernel} : (Culprit){0};
+    Culprit culprit = source ? behind_outline(diagnosis, source) : (Culprit){0};
+    culprit.kernel = kernel;
+    return culprit;
 }
 
 /* Whether this source would fail a runtime that loads everything with the context, and with this result. */
@@ -102,7 +125,9 @@ static Culprit in_any_file(Diagnosis *diagnosis, int result, const Platform *pla
         SourceList suspects = result == cudaErrorJitCompilerNotFound ? cover.compiled : cover.uncovered;
         FOR_EACH (source, suspects) {
             if (would_give(source, platform, result)) {
-                return (Culprit){.found = true, .source = *source, .stops_the_context = source->module.stripped};
+                Culprit culprit = behind_outline(diagnosis, source);
+                culprit.stops_the_context = source->module.stripped;
+                return culprit;
             }
         }
     }
@@ -123,7 +148,7 @@ Culprit culprit_of(Diagnosis *diagnosis, const Call *call, const Platform *platf
     Handle handle =
         handles_find(diagnosis->arena, details->module ? details->module : call_kernel(diagnosis->arena, call));
     if (handle.loaded) {
-        return behind_handle(diagnosis->arena, handle, details);
+        return behind_handle(diagnosis, handle, details);
     }
     if (call->function->api != API_RUNTIME) {
         return (Culprit){0};

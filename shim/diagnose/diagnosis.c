@@ -1,8 +1,10 @@
 #include "shim/diagnose/diagnosis.h"
 
+#include "shim/process/signals.h"
 #include "shim/shim.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -21,30 +23,39 @@ void diagnosis_continue(Diagnosis **kept, Work *work, void *context) {
     }
     int saved_errno = errno;
     int cancel_state = 0;
+    signals_defer();
     this_thread.diagnosing = true;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     *kept = *kept ? *kept : calloc(1, sizeof **kept);
     if (*kept) {
+        /* Another locale would have glibc load converters and translations. This one is built in. */
+        locale_t programs_locale = uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
         work_until_out_of_memory(*kept, work, context);
+        uselocale(programs_locale);
     }
-    pthread_setcancelstate(cancel_state, NULL);
     this_thread.diagnosing = false;
+    signals_resume();
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 
 void diagnosis_free(Diagnosis *diagnosis) {
     if (diagnosis) {
         int saved_errno = errno;
+        signals_defer();
         arena_release(&diagnosis->own_arena);
         free(diagnosis);
+        signals_resume();
         errno = saved_errno;
     }
 }
 
 void diagnosis_run(Work *work, void *context) {
     Diagnosis *diagnosis = NULL;
+    signals_defer();
     diagnosis_continue(&diagnosis, work, context);
     diagnosis_free(diagnosis);
+    signals_resume();
 }
 
 ObjectList diagnosis_objects(Diagnosis *diagnosis) {

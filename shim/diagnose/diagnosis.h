@@ -1,5 +1,5 @@
-/* The frame for all of the shim's slow work. Inside it hooks only forward, the thread cannot be cancelled, and running
- * out of memory ends the work and not the host. errno is kept. */
+/* The frame for all of the shim's slow work. Inside it hooks only forward, the thread cannot be cancelled, signal
+ * handlers are put off, and running out of memory ends the work and not the host. errno is kept. */
 #pragma once
 
 #include "core/report/finding.h"
@@ -20,8 +20,7 @@ typedef struct {
 
 typedef struct Diagnosis {
     Arena *arena;
-    Verdict inner;       /* while it is parked: on a call that failed inside the program's */
-    bool may_use_loader; /* no CUDA runtime is below us, holding a lock that a loading library's constructor wants */
+    Verdict inner; /* while it is parked: on a call that failed inside the program's */
     ObjectList objects;
     Arena own_arena;
     jmp_buf out_of_memory;

@@ -4,6 +4,7 @@
 #include "core/rules/frameworks.h"
 #include "shim/cuda/driver.h"
 #include "shim/cuda/runtimes.h"
+#include "shim/diagnose/refusals.h"
 #include "shim/diagnose/repeats.h"
 #include "shim/report/report.h"
 #include "shim/shim.h"
@@ -12,10 +13,6 @@ static Diagnoser *const diagnosers[] = {
     diagnose_kernel_fault, diagnose_fork,     diagnose_driver, diagnose_no_context, diagnose_ordinal,
     diagnose_memory,       diagnose_gpu_code, diagnose_launch, diagnose_library,
 };
-
-static FailedCall failed_call(const Call *call) {
-    return (FailedCall){call->function->name, call->result, status_meaning(call->function->api, call->result)};
-}
 
 /* A runtime tries the driver first, and makes a context only when told that there is none. */
 static bool is_a_runtime_starting(Diagnosis *diagnosis, const Call *call) {
@@ -30,7 +27,7 @@ static Verdict find_cause(Diagnosis *diagnosis, const Call *call) {
         verdict = diagnosers[i](diagnosis, call);
     }
     if (verdict.finding) {
-        verdict.finding->call = failed_call(call);
+        verdict.finding->call = call_as_failed(call);
     }
     report_debug(diagnosis, "%s returned %d%s: %s", call->function->name, call->result,
                  call->outermost ? "" : " inside another call",
@@ -62,7 +59,7 @@ static bool reaches_the_program(Diagnosis *diagnosis, const Call *call) {
 
 static void deliver(Diagnosis *diagnosis, const Call *call, Verdict verdict) {
     bool work_failed = does_work(call) && reaches_the_program(diagnosis, call);
-    verdict.finding->call = failed_call(call);
+    verdict.finding->call = call_as_failed(call);
     if (verdict.when == WHEN_FOUND || (verdict.when == WHEN_WORK_FAILS && work_failed) ||
         (verdict.when == WHEN_LAUNCH_FAILS && work_failed && call->function->role == ROLE_LAUNCH)) {
         report_say(diagnosis, verdict.finding);
@@ -85,7 +82,6 @@ static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
     if (is_a_runtime_starting(diagnosis, call)) {
         return;
     }
-    diagnosis->may_use_loader = call->function->api != API_DRIVER || call->binding->imported;
     /* The inner call knew more, but it may have been a probe with no bearing on this failure. */
     Verdict inner = diagnosis->inner;
     bool passed_on = inner.finding && call_is_cudas(call) && inner.finding->call.result == call->result;
@@ -98,14 +94,18 @@ static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
     }
     if (!verdict.finding) {
         StringList log = call_is_cudas(call) ? driver_log_of(diagnosis->arena, call->result) : (StringList){0};
-        verdict = (Verdict){rule_unexplained(diagnosis->arena, failed_call(call), log), WHEN_WORK_FAILS};
+        verdict = (Verdict){rule_unexplained(diagnosis->arena, call_as_failed(call), log), WHEN_WORK_FAILS};
     }
     deliver(diagnosis, call, verdict);
 }
 
 void dispatch_failure(const Call *call) {
     if (!call->outermost) {
+        Role outer = this_thread.outermost->function->role;
         this_thread.inner_failed = true;
+        if (call_is_refusal(call) && (outer == ROLE_ALLOCATE || outer == ROLE_PIN)) {
+            return;
+        }
         if (repeats_is_new(call)) {
             diagnosis_continue(&this_thread.parked, diagnose_inner, (void *)call);
         } else if (call->result != CUDA_ERROR_INVALID_CONTEXT) {
@@ -119,7 +119,14 @@ void dispatch_failure(const Call *call) {
     bool nothing_new =
         this_thread.inner_failure_is_old && !this_thread.parked && call_is_cudas(call) && !call->details.passed_kernel;
     this_thread.last_failure = call->result;
-    if (!read_again && !nothing_new && repeats_is_new(call)) {
+    if (read_again || nothing_new) {
+        return;
+    }
+    /* What failed on the way to an allocation, such as the making of a context, is not got back by asking again. */
+    const Finding *inner = this_thread.parked ? this_thread.parked->inner.finding : NULL;
+    if (call_is_refusal(call) && !(inner && inner->call.result == call->result)) {
+        refusal_note(call);
+    } else if (repeats_is_new(call)) {
         diagnosis_continue(&this_thread.parked, diagnose_outermost, (void *)call);
     }
 }

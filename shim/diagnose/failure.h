@@ -15,6 +15,7 @@ typedef struct {
     const void *kernel_node;
     LaunchShape shape;
     uint64_t size;
+    void *pool;        /* NULL for the device's own */
     const void *image; /* a load gives this or the path */
     const char *path;
     const Loaded *loaded;
@@ -29,6 +30,8 @@ typedef struct {
     bool has_shape;
     bool makes_context; /* cudaFree(NULL) is how programs ask for one */
     bool may_probe;
+    bool from_pool;
+    bool asks_what_is_free;
 } Details;
 
 typedef struct {
@@ -43,6 +46,10 @@ typedef struct {
 /* The runtime and the driver share their result codes; each library has its own. */
 static inline bool call_is_cudas(const Call *call) {
     return call->function->api == API_RUNTIME || call->function->api == API_DRIVER;
+}
+
+static inline FailedCall call_as_failed(const Call *call) {
+    return (FailedCall){call->function->name, call->result, status_meaning(call->function->api, call->result)};
 }
 
 /* The driver's handle where it is a known one, as that tells more than the host function. */

@@ -111,7 +111,7 @@ static Finding *why_fitting_code_failed(Diagnosis *diagnosis, const Call *call, 
 
 static void add_failed_fallback(Arena *arena, const Culprit *culprit, GpuCodeFacts *facts) {
     const void *copy = culprit->loaded ? culprit->loaded->rescue.image : NULL;
-    copy = copy ? copy : repointed_refused_copy(culprit->source.address);
+    copy = copy ? copy : repointed_refused_copy(arena, culprit->source.address);
     if (copy && !fit_runs(fit_of(facts->module->images, &facts->platform))) {
         facts->fallback_failed = trial_load(arena, copy, NULL, &facts->jit_log) != CUDA_SUCCESS;
     }

@@ -1,9 +1,8 @@
-/* Memory that could not be had. */
-#include "core/rules/memory.h"
+#include "shim/diagnose/memory.h"
+
 #include "core/base/file.h"
 #include "shim/cuda/activity.h"
 #include "shim/cuda/driver.h"
-#include "shim/diagnose/failure.h"
 #include "shim/process/clock.h"
 #include "shim/process/dynamic.h"
 
@@ -30,7 +29,7 @@ static bool uses_cuda(Arena *arena, const char *pid, uint64_t deadline) {
     return false;
 }
 
-static StringList other_users(Arena *arena) {
+StringList memory_other_users(Arena *arena) {
     uint64_t deadline = clock_milliseconds() + SEARCH_MILLISECONDS;
     StringList users = {0};
     StringList entries = folder_names(arena, "/proc");
@@ -55,10 +54,16 @@ static bool shadow_gap_is_protected(void) {
            !(options && (strstr(options, "protect_shadow_gap=0") || strstr(options, "protect_shadow_gap=false")));
 }
 
-Verdict diagnose_memory(Diagnosis *diagnosis, const Call *call) {
-    if (!call_is_cudas(call) || call->result != CUDA_ERROR_OUT_OF_MEMORY) {
-        return (Verdict){0};
+/* A pool that is refused keeps what it had gathered for the request, which may be the whole GPU. */
+static uint64_t reserved_by_pool(CUmemoryPool pool) {
+    cuuint64_t reserved = 0;
+    if (pool || DRIVER(cuDeviceGetMemPool, &pool, driver_active_device()) == CUDA_SUCCESS) {
+        DRIVER(cuMemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved);
     }
+    return reserved;
+}
+
+MemoryFacts memory_facts(Diagnosis *diagnosis, const Call *call) {
     Arena *arena = diagnosis->arena;
     const Function *outermost = this_thread.outermost->function;
     struct rlimit addresses;
@@ -68,13 +73,13 @@ Verdict diagnose_memory(Diagnosis *diagnosis, const Call *call) {
                          .has_freed = RELAXED_LOAD(activity_freed_any),
                          .pinned_host = call->function->role == ROLE_PIN,
                          .handle_of = outermost->role == ROLE_HANDLE ? api_name(outermost->api) : NULL,
-                         .other_users = other_users(arena),
                          .shadow_gap_protected = shadow_gap_is_protected()};
     size_t free_bytes = 0;
     size_t total = 0;
     if (driver_current_context() && DRIVER(cuMemGetInfo, &free_bytes, &total) == CUDA_SUCCESS) {
         facts.free = free_bytes;
         facts.total = total;
+        facts.pool_reserved = call->details.from_pool ? reserved_by_pool(call->details.pool) : 0;
     }
     if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY) {
         facts.address_limit = addresses.rlim_cur;
@@ -83,6 +88,16 @@ Verdict diagnose_memory(Diagnosis *diagnosis, const Call *call) {
     FOR_EACH (object, objects) {
         LIST_PUSH(arena, &facts.loaded_files, object->path);
     }
+    return facts;
+}
+
+Verdict diagnose_memory(Diagnosis *diagnosis, const Call *call) {
+    if (!call_is_cudas(call) || call->result != CUDA_ERROR_OUT_OF_MEMORY) {
+        return (Verdict){0};
+    }
+    Arena *arena = diagnosis->arena;
+    MemoryFacts facts = memory_facts(diagnosis, call);
+    facts.other_users = memory_other_users(arena);
     /* Reading the last error tells nothing of what was asked for, and an allocator may have recovered since. */
     return (Verdict){rule_out_of_memory(arena, &facts),
                      call->function->role == ROLE_LAST_ERROR ? WHEN_IT_MATTERS : WHEN_FOUND};

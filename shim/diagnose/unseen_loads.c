@@ -28,7 +28,11 @@ static void warn_of(Diagnosis *diagnosis, const Object *object, const Platform *
     if (!cover.uncovered.count) {
         return;
     }
-    GpuCodeFacts facts = gpu_code_facts(diagnosis, &cover.uncovered.items[0]);
+    Source source = embedded_source(diagnosis, cover.uncovered.items[0].address, AS_WHOLE);
+    if (source.is_gone) {
+        return;
+    }
+    GpuCodeFacts facts = gpu_code_facts(diagnosis, &source);
     facts.file_modules = cover.with_kernels;
     facts.file_uncovered = cover.uncovered.count;
     Finding *finding = rule_bad_module(diagnosis->arena, &facts);

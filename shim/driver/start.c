@@ -5,7 +5,6 @@
 #include "core/rules/driver.h"
 #include "core/rules/frameworks.h"
 #include "shim/cuda/driver.h"
-#include "shim/hooks/dlerror.h"
 #include "shim/interpose/next.h"
 #include "shim/libraries/process_loader.h"
 #include "shim/process/dynamic.h"
@@ -14,6 +13,7 @@
 #include "shim/shim.h"
 
 #include <driver_types.h>
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -118,20 +118,17 @@ static void report_unseen_failure(Diagnosis *diagnosis, void *caller) {
 
 /* The loader has ways that its model lacks. With RTLD_NOLOAD it searches, and complains only of what it cannot load. */
 static bool loader_finds_libcuda(void) {
-    dlerror_set_aside();
+    int saved_errno = errno;
     void *handle = next_functions()->dlopen(LIBCUDA, RTLD_LAZY | RTLD_NOLOAD);
     bool found = handle || !next_functions()->dlerror();
     if (handle) {
-        dlclose(handle);
+        next_functions()->dlclose(handle);
     }
-    dlerror_discard_ours();
+    errno = saved_errno;
     return found;
 }
 
 static void check_open(Diagnosis *diagnosis, void *caller) {
-    if (loader_finds_libcuda()) {
-        return;
-    }
     /* The caller's own run path counts too. */
     Loader *loader = process_loader(diagnosis);
     if (loader_find(loader, LIBCUDA, loaded_at(diagnosis, loader, caller)).found) {
@@ -150,8 +147,7 @@ void start_note_open(const char *name, const void *caller) {
     }
     /* What another user of the driver asked for says nothing of this one. */
     memset(&requested, 0, sizeof requested);
-    if (!failure && !driver_level) {
-        shim_start();
+    if (!failure && !driver_level && shim_start() && !loader_finds_libcuda()) {
         diagnosis_run(check_open, (void *)caller);
     }
 }

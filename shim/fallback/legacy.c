@@ -36,7 +36,7 @@ static void prepare_file(const Object *object, void *context) {
     SourceList sources = embedded_sources(arena, object);
     FOR_EACH (source, sources) {
         files_are_waiting = true;
-        if (settings.fallback == FALLBACK_OFF || repointed_refused_copy(source->address)) {
+        if (settings.fallback == FALLBACK_OFF || repointed_refused_copy(arena, source->address)) {
             continue;
         }
         if (stops_a_context(source, preparation)) {
@@ -58,8 +58,7 @@ static void settle(Diagnosis *diagnosis) {
 }
 
 static bool is_new(const Object *object) {
-    uint64_t identity[] = {object->base, object->ever_removed};
-    uint64_t times = tally_add(&prepared_files, hash_add(0, identity, sizeof identity), 1);
+    uint64_t times = tally_add(&prepared_files, object->serial, 1);
     return times == 0 || times == UINT64_MAX;
 }
 
@@ -86,8 +85,7 @@ void legacy_prepare(void) {
 }
 
 void legacy_notice(void) {
-    /* Inside a wrapped call it is the driver that uses the loader, and it must not be entered again. */
-    if (runtimes_have_unseen_loads() && !this_thread.outermost) {
+    if (runtimes_have_unseen_loads()) {
         legacy_prepare();
     }
 }

@@ -31,6 +31,9 @@ static void keep(Diagnosis *diagnosis, Loaded *loaded, const Source *source, boo
     Arena *arena = keeper(diagnosis, loaded);
     StringList kernels = {0};
     loaded->kept = may_fail_later ? source_copy(arena, source) : source_outline(arena, source);
+    /* The program's buffer may come to lie inside a file that is loaded later. */
+    loaded->kept.address = NULL;
+    loaded->kept.wrapper = (Wrapper){0};
     if (source->module.images.count && source->module.images.items[0].size <= LARGEST_TO_NAME) {
         module_kernels(diagnosis->arena, &source->module, &kernels);
     }
@@ -151,7 +154,10 @@ static void announce(Diagnosis *diagnosis, Loaded *loaded, uint64_t milliseconds
     if (!rescued && !(milliseconds && loaded->ptx_bytes)) {
         return;
     }
-    Source source = loaded_source(diagnosis->arena, loaded);
+    Source source = loaded_source(diagnosis, loaded, AS_OUTLINE);
+    if (source.is_gone) {
+        return;
+    }
     if (rescued) {
         rescue_announce(diagnosis, &source, loaded->rescue.steps);
     }
@@ -217,7 +223,7 @@ static void find_original_result(Diagnosis *diagnosis, void *context) {
     if (!loaded || !loaded->rescue.image || loaded->rescue_refused) {
         return;
     }
-    Source source = loaded_source(diagnosis->arena, loaded);
+    Source source = loaded_source(diagnosis, loaded, AS_OUTLINE);
     Platform platform = driver_platform(diagnosis->arena);
     FitKind fit = source_fit(&source, &platform).kind;
     if (fit == FIT_PTX_TOO_NEW) {

@@ -4,27 +4,24 @@
 #include "shim/cuda/driver.h"
 #include "shim/cuda/trial.h"
 #include "shim/diagnose/failure.h"
-#include "shim/process/memory.h"
+#include "shim/process/pages.h"
+#include "shim/process/pins.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
-
-typedef enum {
-    IN_PLACE,
-    REFUSED,
-    UNLOADED
-} State;
 
 /* The list only grows, so it needs no lock. What is large is in the arena, and goes when the file does. */
 typedef struct Repointed {
     struct Repointed *next;
     Wrapper *wrapper;
+    uint64_t file; /* its serial */
     Wrapper original;
     Wrapper changed;
+    Pins pins; /* of the arena */
     Arena arena;
     Rescue rescue;
     StringList kernels; /* only if retargeted */
-    _Atomic State state;
+    atomic_bool refused;
     atomic_int tried_on_sm;
 } Repointed;
 
@@ -32,17 +29,23 @@ static Repointed *_Atomic all;
 
 #define FOR_EACH_REPOINTED(item) for (Repointed * (item) = all; item; (item) = (item)->next)
 
-static void write_wrapper(const Object *object, Wrapper *wrapper, Wrapper contents) {
+static void write_wrapper(Wrapper *wrapper, Wrapper contents) {
     uintptr_t words[sizeof contents / sizeof(uintptr_t)];
     memcpy(words, &contents, sizeof words);
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        object_write(object, (uintptr_t *)wrapper + i, words[i]);
+        __atomic_store_n((uintptr_t *)wrapper + i, words[i], __ATOMIC_RELEASE);
+    }
+}
+
+static void unpin(Repointed *repointed) {
+    if (pins_drop(&repointed->pins)) {
+        arena_release(&repointed->arena);
     }
 }
 
 /* Takes over the draft's arena. */
 static void put_in_place(const Object *object, const Source *source, Repointed *draft) {
-    Repointed *repointed = malloc(sizeof *repointed);
+    Repointed *repointed = word_is_writable((void *)source->address) ? malloc(sizeof *repointed) : NULL;
     if (!repointed) {
         return;
     }
@@ -50,10 +53,12 @@ static void put_in_place(const Object *object, const Source *source, Repointed *
     draft->arena = (Arena){0};
     repointed->wrapper = (Wrapper *)source->address;
     repointed->original = source->wrapper;
+    repointed->file = object->serial;
+    pins_open(&repointed->pins);
+    write_wrapper(repointed->wrapper, repointed->changed);
     repointed->next = all;
     while (!atomic_compare_exchange_weak(&all, &repointed->next, repointed)) {
     }
-    write_wrapper(object, repointed->wrapper, repointed->changed);
 }
 
 void repointed_set_aside(const Object *object, const Source *source) {
@@ -89,92 +94,101 @@ void repointed_rescue(Arena *scratch, const Object *object, const Source *source
     arena_release(work);
 }
 
-static bool holds(const Wrapper *wrapper, const Wrapper *contents) {
-    Wrapper now;
-    return memory_read(wrapper, &now, sizeof now) && now.version == contents->version &&
-           now.container == contents->container && now.parts == contents->parts;
-}
-
 static bool put_back(const Object *object, void *context) {
     Repointed *repointed = context;
-    if (object_segment_at(object, repointed->wrapper) && holds(repointed->wrapper, &repointed->changed)) {
-        write_wrapper(object, repointed->wrapper, repointed->original);
-        repointed->state = REFUSED;
+    if (object->serial == repointed->file) {
+        write_wrapper(repointed->wrapper, repointed->original);
+        repointed->refused = true;
     }
-    return true;
+    return object->serial != repointed->file;
+}
+
+typedef struct {
+    Arena *arena;
+    Repointed *repointed;
+    const Platform *platform;
+    Source original; /* gone unless the GPU needs the copy */
+    const void *copy;
+} Trial;
+
+/* The driver must not be called while the file is pinned, so it gets nothing that points into the file. */
+static void prepare_trial(const Object *object, void *context) {
+    Trial *trial = context;
+    const Repointed *repointed = trial->repointed;
+    Source original = object->serial == repointed->file ? source_in_memory(trial->arena, &repointed->original)
+                                                        : (Source){.is_gone = true};
+    if (original.is_gone || fit_runs(source_fit(&original, trial->platform))) {
+        return;
+    }
+    original.address = repointed->wrapper;
+    trial->original = source_copy(trial->arena, &original);
+    if (repointed->rescue.image) {
+        Source rescued = source_in_memory(trial->arena, repointed->rescue.image);
+        rescued = source_copy(trial->arena, &rescued);
+        trial->copy = source_image(trial->arena, &rescued);
+    }
 }
 
 static void try_copy(Diagnosis *diagnosis, Repointed *repointed, const Platform *platform) {
-    Arena *arena = diagnosis->arena;
-    Source source = source_in_memory(arena, &repointed->original);
-    source.address = repointed->wrapper;
-    if (fit_runs(source_fit(&source, platform))) {
-        return;
+    Trial trial = {arena_child(diagnosis->arena), repointed, platform, {.is_gone = true}, NULL};
+    const Object *object = diagnosis_object_at(diagnosis, repointed->wrapper);
+    if (object) {
+        object_inspect(trial.arena, object, prepare_trial, &trial);
     }
-    const void *copy = repointed->rescue.image;
-    if (copy && result_is_about_gpu_code((int)trial_load(arena, copy, NULL, NULL))) {
+    if (trial.copy && result_is_about_gpu_code((int)trial_load(trial.arena, trial.copy, NULL, NULL))) {
         objects_visit(put_back, repointed);
-    } else {
-        rescue_announce(diagnosis, &source, repointed->rescue.steps);
+    } else if (!trial.original.is_gone) {
+        rescue_announce(diagnosis, &trial.original, repointed->rescue.steps);
     }
+    arena_release(trial.arena);
 }
 
 void repointed_try_copies(Diagnosis *diagnosis) {
     Platform platform = driver_platform(diagnosis->arena);
     FOR_EACH_REPOINTED(repointed) {
-        if (repointed->state == IN_PLACE && holds(repointed->wrapper, &repointed->changed) &&
-            atomic_exchange(&repointed->tried_on_sm, platform.gpu.sm) != platform.gpu.sm) {
+        if (!repointed->refused && atomic_exchange(&repointed->tried_on_sm, platform.gpu.sm) != platform.gpu.sm) {
             try_copy(diagnosis, repointed, &platform);
         }
     }
 }
 
-/* It runs as a visit, which keeps it apart from the changing of a wrapper and from readers of kernel names. */
-static bool free_unloaded(const Object *unused, void *no_context) {
-    (void)unused;
-    (void)no_context;
+void repointed_free_unloaded(void) {
     FOR_EACH_REPOINTED(repointed) {
-        const Wrapper *expected = repointed->state == REFUSED ? &repointed->original : &repointed->changed;
-        if (repointed->state != UNLOADED && !holds(repointed->wrapper, expected)) {
-            repointed->state = UNLOADED;
-            arena_release(&repointed->arena);
+        if (pins_take(&repointed->pins)) {
+            if (!listing_has(repointed->file)) {
+                pins_close(&repointed->pins);
+            }
+            unpin(repointed);
         }
     }
-    return false;
 }
 
-void repointed_free_unloaded(void) {
-    objects_visit(free_unloaded, NULL);
+static void unpin_later(void *repointed) {
+    if (*(Repointed **)repointed) {
+        unpin(*(Repointed **)repointed);
+    }
 }
 
-const void *repointed_refused_copy(const void *wrapper) {
+const void *repointed_refused_copy(Arena *arena, const void *wrapper) {
     FOR_EACH_REPOINTED(repointed) {
-        if (repointed->wrapper == wrapper && repointed->state == REFUSED) {
-            return repointed->rescue.image;
+        if (repointed->wrapper == wrapper && repointed->refused && listing_has(repointed->file)) {
+            Repointed **pinned = (Repointed **)arena_defer(arena, sizeof(Repointed *), unpin_later);
+            *pinned = pins_take(&repointed->pins) ? repointed : NULL;
+            return *pinned ? repointed->rescue.image : NULL;
         }
     }
     return NULL;
 }
 
-typedef struct {
-    const char *kernel;
-    int sm;
-    int target;
-} Search;
-
-static bool search_kernels(const Object *unused, void *context) {
-    (void)unused;
-    Search *search = context;
+int repointed_original_target(const char *kernel, int sm) {
+    int target = 0;
     FOR_EACH_REPOINTED(repointed) {
-        if (repointed->state == IN_PLACE && strings_contain(repointed->kernels, search->kernel)) {
-            search->target = rescue_original_target(&repointed->rescue, search->sm);
+        if (!repointed->refused && pins_take(&repointed->pins)) {
+            if (strings_contain(repointed->kernels, kernel)) {
+                target = rescue_original_target(&repointed->rescue, sm);
+            }
+            unpin(repointed);
         }
     }
-    return false;
-}
-
-int repointed_original_target(const char *kernel, int sm) {
-    Search search = {kernel, sm, 0};
-    objects_visit(search_kernels, &search);
-    return search.target;
+    return target;
 }

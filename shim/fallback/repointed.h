@@ -14,8 +14,8 @@ void repointed_try_copies(Diagnosis *diagnosis);
 
 void repointed_free_unloaded(void);
 
-/* The copy that the driver refused for this wrapper, or NULL. */
-const void *repointed_refused_copy(const void *wrapper);
+/* The copy that the driver refused for this wrapper, or NULL. It lasts until the arena is released. */
+const void *repointed_refused_copy(Arena *arena, const void *wrapper);
 
 /* The target that this kernel's PTX was made for, if it was retargeted to this GPU; else 0. */
 int repointed_original_target(const char *kernel, int sm);

@@ -1,6 +1,7 @@
 #include "shim/hooks/call.h"
 
 #include "shim/diagnose/dispatch.h"
+#include "shim/diagnose/refusals.h"
 #include "shim/fallback/loads.h"
 #include "shim/hooks/loader.h"
 #include "shim/interpose/imports.h"
@@ -51,6 +52,9 @@ int call_leave_slowly(Entry entry, int result, const void *caller, const Details
     if (result && call.function->role == ROLE_LAUNCH) {
         take_passed_kernel(&call);
     }
+    if (this_thread.was_refused && entry.outermost && !this_thread.diagnosing) {
+        refusal_follow(&call);
+    }
     if (result && !is_routine(call.function, result) && !this_thread.diagnosing) {
         read_launch_records(&call.details, call.function->api);
         call.result = load_original_result(&call);
@@ -59,7 +63,7 @@ int call_leave_slowly(Entry entry, int result, const void *caller, const Details
     if (entry.outermost) {
         dispatch_end_of_call();
         this_thread.outermost = NULL;
-        loader_notice_own_opens();
+        loader_tell_runtimes();
     }
     return call.result;
 }

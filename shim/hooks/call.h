@@ -44,8 +44,7 @@ static inline void *call_target(Entry entry) {
 
 /* True if the call is over, with nothing to look into. */
 static inline bool call_leave_quietly(Entry entry, int result) {
-    if (__builtin_expect(result || this_thread.inner_failed || this_thread.opened_library || entry.binding->lazy_slot,
-                         0)) {
+    if (__builtin_expect(result || this_thread.has_chores || entry.binding->lazy_slot, 0)) {
         return false;
     }
     if (entry.outermost) {
@@ -59,6 +58,6 @@ int call_leave_slowly(Entry entry, int result, const void *caller, const Details
 
 #define CALLER __builtin_return_address(0)
 
-/* The further arguments are fields of Details, evaluated only for a failure. */
+/* The further arguments are fields of Details, evaluated only if there is something to look into. */
 #define CALL_LEAVE(entry, result, ...)                                                                                 \
     (call_leave_quietly(entry, result) ? 0 : call_leave_slowly(entry, result, CALLER, &(Details){__VA_ARGS__}))

@@ -1,50 +1,54 @@
 #include "shim/hooks/dlerror.h"
 
-#include "core/rules/sonames.h"
-#include "shim/hooks/loader.h"
+#include "shim/hooks/recent_texts.h"
 #include "shim/interpose/next.h"
+#include "shim/interpose/thunks.h"
+#include "shim/process/signals.h"
 #include "shim/report/said.h"
 #include "shim/shim.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 static __thread struct {
     char *in_hand;
-    char *set_aside;
-    int set_aside_errno; /* reading an error also sets errno */
-    bool pending;
-    char *opened; /* the name in the last call of the loader, if that was a dlopen from `opener` */
+    RecentText set_aside; /* an error that the program has yet to read */
+    int set_aside_errno;  /* reading an error also sets errno */
+    RecentText opened;    /* the name in the last call of the loader, if that was a dlopen from `opener` */
     const void *opener;
 } texts __attribute__((tls_model("initial-exec")));
 
-static pthread_key_t cleanup_key;
-
 static void at_thread_exit(void *unused) {
     (void)unused;
-    loader_thread_ends();
     free(texts.in_hand);
-    free(texts.set_aside);
-    free(texts.opened);
-    memset(&texts, 0, sizeof texts);
+    texts.in_hand = NULL;
 }
 
-static void make_cleanup_key(void) {
-    pthread_key_create(&cleanup_key, at_thread_exit);
+/* Not with pthread_once, which waits. */
+static void free_at_thread_exit(void) {
+    static atomic_uint key_plus_one;
+    pthread_key_t key = 0;
+    if (!key_plus_one && pthread_key_create(&key, at_thread_exit) == 0 &&
+        !atomic_compare_exchange_strong(&key_plus_one, &(unsigned){0}, key + 1)) {
+        pthread_key_delete(key);
+    }
+    if (key_plus_one) {
+        pthread_setspecific(key_plus_one - 1, &texts);
+    }
 }
 
 /* NULL if there is no memory for the copy. */
-static char *keep(char **place, const char *text) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+static char *put_in_hand(const char *text) {
     int saved_errno = errno;
-    pthread_once(&once, make_cleanup_key);
-    pthread_setspecific(cleanup_key, &texts);
-    free(*place);
-    *place = strdup(text);
+    signals_defer();
+    free_at_thread_exit();
+    free(texts.in_hand);
+    texts.in_hand = strdup(text);
+    signals_resume();
     errno = saved_errno;
-    return *place;
+    return texts.in_hand;
 }
 
 void dlerror_set_aside(void) {
@@ -52,7 +56,7 @@ void dlerror_set_aside(void) {
     const char *text = next_functions()->dlerror();
     if (text) {
         texts.set_aside_errno = errno;
-        texts.pending = keep(&texts.set_aside, text);
+        texts.set_aside = recent_text_add(text);
     }
 }
 
@@ -61,15 +65,30 @@ void dlerror_discard_ours(void) {
 }
 
 void dlerror_superseded(void) {
-    texts.pending = texts.pending && this_thread.diagnosing;
-    texts.opener = this_thread.diagnosing ? texts.opener : NULL;
+    if (!this_thread.diagnosing) {
+        texts.set_aside.size = 0;
+        texts.opener = NULL;
+    }
 }
 
 void dlerror_note_open(Open open) {
-    /* Before the start, it may be an allocator that is opening a library. */
-    if (shim_started() || cuda_library_of(open.name)) {
-        texts.opener = keep(&texts.opened, open.name) ? open.caller : NULL;
+    texts.opened = recent_text_add(open.name);
+    texts.opener = open.caller;
+}
+
+static char *error_that_was_set_aside(void) {
+    char text[LONGEST_RECENT_TEXT];
+    if (!recent_text_read(texts.set_aside, text)) {
+        return NULL;
     }
+    errno = texts.set_aside_errno ? texts.set_aside_errno : errno;
+    return put_in_hand(text);
+}
+
+static char *explained(char *text, const void *opener) {
+    char name[LONGEST_RECENT_TEXT];
+    return recent_text_read(texts.opened, name) ? (char *)annotated(text, open_failed((Open){name, opener}, text))
+                                                : text;
 }
 
 EXPORTED char *dlerror(void) {
@@ -77,19 +96,13 @@ EXPORTED char *dlerror(void) {
     if (this_thread.diagnosing) {
         return text;
     }
-    if (!text && texts.pending) {
-        text = texts.set_aside;
-        errno = texts.set_aside_errno ? texts.set_aside_errno : errno;
+    /* The shim frees glibc's text only by starting, or by calling CUDA. */
+    if (text && (thunks_are_in_use() || (texts.opener && !shim_started()))) {
+        text = put_in_hand(text) ? texts.in_hand : text;
+    } else if (!text && texts.set_aside.size) {
+        text = error_that_was_set_aside();
     }
-    texts.pending = false;
-    Open open = {texts.opened, texts.opener};
-    texts.opener = NULL;
-    if (!text || !keep(&texts.in_hand, text)) {
-        return text;
-    }
-    /* Other errors may be those of a dlvsym or dlclose after a dlopen that worked. */
-    if (open.caller && strstr(texts.in_hand, ": cannot open shared object file")) {
-        loader_nothing_to_notice();
-    }
-    return open.caller ? (char *)annotated(texts.in_hand, open_failed(open, texts.in_hand)) : texts.in_hand;
+    const void *opener = texts.opener;
+    dlerror_superseded();
+    return text && opener ? explained(text, opener) : text;
 }

@@ -1,8 +1,11 @@
 /* A program that reads an error's text has shown that the error mattered, and may want the text annotated. */
+#include "shim/diagnose/refusals.h"
 #include "shim/hooks/call.h"
 #include "shim/hooks/hooks.h"
 #include "shim/report/held.h"
 #include "shim/report/said.h"
+
+#include <stdio.h>
 
 /* Inside another wrapped call it is only a library that looks, perhaps to log a probe. */
 static bool program_is_asking(Entry entry) {
@@ -13,10 +16,16 @@ static bool program_is_asking(Entry entry) {
 static const char *leave_with_text(Entry entry, int result, const char *text) {
     const Function *function = entry.binding->function;
     if (program_is_asking(entry)) {
-        if (function->api == API_RUNTIME || function->api == API_DRIVER) {
+        bool is_cudas = function->api == API_RUNTIME || function->api == API_DRIVER;
+        bool may_annotate = text_ends_with(function->name, "String");
+        const char *plain = text;
+        if (is_cudas && result == CUDA_ERROR_OUT_OF_MEMORY) {
+            text = refusal_text_is_read(text, may_annotate);
+        }
+        if (is_cudas) {
             held_release_result(result);
         }
-        if (text_ends_with(function->name, "String")) {
+        if (may_annotate && text == plain) {
             text = annotated(text, said_headline_of_result(function->api, result));
         }
     }
@@ -44,3 +53,9 @@ int hook_cuGetErrorString(int result, const char **out) {
 }
 
 int hook_cuGetErrorName(int result, const char **out) __attribute__((alias("hook_cuGetErrorString")));
+
+EXPORTED size_t cudawhy_shim_last_finding(char *buffer, size_t size);
+size_t cudawhy_shim_last_finding(char *buffer, size_t size) {
+    refusal_is_final();
+    return (size_t)snprintf(buffer, size, "%s", said_newest_text());
+}

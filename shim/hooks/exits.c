@@ -1,11 +1,42 @@
-/* The ways out of a process that run no exit handler: cuDNN aborts, and forked workers call _exit. */
+#include "shim/hooks/exits.h"
+
 #include "shim/interpose/next.h"
+#include "shim/libraries/probes.h"
+#include "shim/process/listing.h"
 #include "shim/report/report.h"
 #include "shim/shim.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+static void at_exit(int status, void *unused) {
+    (void)unused;
+    static atomic_flag done = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&done)) {
+        listing_process_exits();
+        probes_end(status != 0);
+        report_end(status != 0);
+    }
+}
+
+void exits_watch(void) {
+    on_exit(at_exit, NULL);
+}
+
+/* Handlers run last to first, and glibc adds the one for all destructors just before the executable starts. A finding
+ * should not depend on those: after a failure they often crash or hang. */
+void exits_watch_ahead_of_destructors(const void *file) {
+    size_t position = 0;
+    Listed *executable = listing_pin_next(&position);
+    bool is_starting = object_segment_at(listed_object(executable), file);
+    listing_unpin(executable);
+    if (is_starting) {
+        exits_watch();
+    }
+}
+
+/* These run no exit handler: cuDNN aborts, and forked workers call _exit. */
 EXPORTED void abort(void) {
     report_end(true);
     next_functions()->abort();

@@ -1,14 +1,22 @@
 /* The hooks of the WRAP rows of functions.def. */
 #include "shim/cuda/activity.h"
+#include "shim/diagnose/refusals.h"
 #include "shim/fallback/loads.h"
 #include "shim/hooks/call.h"
 #include "shim/hooks/hooks.h"
 #include "shim/process/clock.h"
+#include "shim/report/held.h"
 
 #define ORDINAL(number) .has_ordinal = true, .ordinal = (number)
 #define FINDS(kind, out) .finds = HANDLE_##kind, .found = (void *const *)(out)
 #define SHAPE(handle, gx, gy, gz, bx, by, bz, shared)                                                                  \
     .kernel = (handle), .has_shape = true, .shape = {{gx, gy, gz}, {bx, by, bz}, shared}
+
+__attribute__((always_inline)) static inline void note_beginning(Role role, Entry entry) {
+    if ((role == ROLE_FREE || role == ROLE_WORK) && __builtin_expect(held_pending != 0, 0) && entry.outermost) {
+        refusal_slow_call_begins(role);
+    }
+}
 
 /* Everything reaches the driver in the end, so only its calls are noted. The role is a constant in each hook. */
 __attribute__((always_inline)) static inline void note_success(Role role, Details details, uint64_t began) {
@@ -50,6 +58,7 @@ __attribute__((always_inline)) static inline void note_passed_kernel(void) {
 #define HOOK(hook, enter, api, role, parameters, arguments, ...)                                                       \
     __attribute__((aligned(64), noinline)) int hook parameters {                                                       \
         Entry entry = enter;                                                                                           \
+        note_beginning(ROLE_##role, entry);                                                                            \
         uint64_t began = API_##api == API_DRIVER && ROLE_##role == ROLE_LOOKUP ? clock_milliseconds() : 0;             \
         int result = ((__typeof__(hook) *)call_target(entry))arguments;                                                \
         if (API_##api == API_DRIVER && __builtin_expect(result == 0, 1)) {                                             \

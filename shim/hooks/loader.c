@@ -4,126 +4,131 @@
 #include "shim/driver/start.h"
 #include "shim/fallback/legacy.h"
 #include "shim/hooks/dlerror.h"
+#include "shim/hooks/exits.h"
 #include "shim/interpose/imports.h"
+#include "shim/interpose/locked.h"
 #include "shim/interpose/next.h"
 #include "shim/libraries/probes.h"
+#include "shim/process/listing.h"
 #include "shim/shim.h"
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 
-static atomic_uint opens;
-static const ThreadState *_Atomic first_opener;
-static atomic_bool has_several_openers;
-static atomic_bool probes_are_due;
-static atomic_bool child_is_to_look;
-static atomic_uint unnoticed_openers; /* threads that have not looked for new objects since their last dlopen */
-static atomic_uint ended_openers;     /* of those; the next thread that looks does so for them too */
-static __thread unsigned opens_noticed __attribute__((tls_model("initial-exec")));
-static __thread bool is_unnoticed_opener __attribute__((tls_model("initial-exec")));
+static atomic_bool has_news_for_probes;
+static atomic_bool has_news_for_runtimes;
 
-/* A folder has two links, and one for each folder in it. */
-static bool is_the_only_thread(void) {
+static void update_listing(const void *ready) {
+    if (listing_update(ready, imports_hook)) {
+        has_news_for_probes = true;
+        has_news_for_runtimes = true;
+    }
+}
+
+static void update_whole_listing(void) {
+    update_listing(NULL);
+}
+
+/* With a second copy of the shim loaded, the look-up that takes the lock finds the first, and nothing is listed. */
+bool loader_hooks_start(void) {
+    if (!listing_start()) {
+        return false;
+    }
+    dlerror_set_aside();
+    with_loader_locked(update_whole_listing);
+    return listing_began_with((const void *)loader_hooks_start);
+}
+
+static void tell_probes(void) {
+    if (!this_thread.diagnosing && has_news_for_probes && atomic_exchange(&has_news_for_probes, false)) {
+        probes_settle();
+    }
+}
+
+void loader_tell_runtimes(void) {
+    /* Inside a wrapped call it is the driver that uses the loader, and it must not be entered again. */
+    if (this_thread.diagnosing || this_thread.outermost) {
+        return;
+    }
+    this_thread.opened_library = false;
+    if (has_news_for_runtimes && atomic_exchange(&has_news_for_runtimes, false)) {
+        legacy_notice();
+    }
+}
+
+/* For files that were loaded without a call of __gmon_start__, or are gone. */
+static void catch_up(void) {
     int saved_errno = errno;
-    struct stat threads;
-    bool alone = stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 3;
+    with_loader_locked(update_whole_listing);
     errno = saved_errno;
-    return alone;
 }
 
-void loader_before_fork(void) {
-    child_is_to_look = unnoticed_openers && is_the_only_thread();
-}
-
-/* A lock of the loader that another thread held at the fork is held for good in the child. */
-void loader_after_fork(void) {
-    if (!child_is_to_look) {
-        opens_noticed = opens;
-        unnoticed_openers = is_unnoticed_opener;
-        ended_openers = 0;
-    }
-    probes_forget();
-}
-
-void loader_nothing_to_notice(void) {
-    if (is_unnoticed_opener) {
-        is_unnoticed_opener = false;
-        unnoticed_openers--;
-    }
-}
-
-/* Looking now could deadlock: a library's destructor may be joining this thread. */
-void loader_thread_ends(void) {
-    ended_openers += is_unnoticed_opener;
-    is_unnoticed_opener = false;
-}
-
-/* A dlopen ends in a jump, so what it loaded is noticed at the next call of the loader. Looking takes the lock of
- * dl_iterate_phdr, whose holder may be waiting for this thread, so it is done only if something can be new. */
-static void notice_new_objects(void) {
-    if (opens_noticed == opens || !unnoticed_openers || !shim_started() || this_thread.diagnosing) {
+/* The start-up code of nearly every file calls this, for profilers, just before the file's constructors. In a dlopen
+ * the loader is locked then, and the load can no longer fail. */
+EXPORTED void file_begins(void) __asm__("__gmon_start__");
+void file_begins(void) {
+    const void *caller = __builtin_return_address(0);
+    if (!shim_started()) {
         return;
     }
     int saved_errno = errno;
-    opens_noticed = opens;
-    this_thread.opened_library = false;
-    unsigned ended = atomic_exchange(&ended_openers, 0);
-    if (imports_notice(NULL)) {
-        legacy_notice();
-        probes_settle();
-    } else if (atomic_exchange(&probes_are_due, false)) {
-        probes_settle();
+    if (listing_began_with(caller)) {
+        exits_watch_ahead_of_destructors(caller);
+    } else {
+        update_listing(caller);
+        tell_probes();
+        this_thread.opened_library = true;
     }
-    unnoticed_openers -= ended;
-    loader_nothing_to_notice();
     errno = saved_errno;
 }
 
-static void note_opener(void) {
-    const ThreadState *first = NULL;
-    if (!atomic_compare_exchange_strong(&first_opener, &first, &this_thread) && first != &this_thread) {
-        has_several_openers = true;
-    }
-    this_thread.opened_library = true;
-    if (!is_unnoticed_opener) {
-        is_unnoticed_opener = true;
-        unnoticed_openers++;
-    }
-    opens++;
-}
-
-/* Waiting for the loader here could deadlock. There is no need to, as long as no other thread opens libraries. */
-void loader_notice_own_opens(void) {
-    int saved_errno = errno;
-    bool opened = this_thread.opened_library && !this_thread.diagnosing;
-    this_thread.opened_library = false;
-    if (opened && !has_several_openers && shim_started() && imports_notice(&has_several_openers)) {
-        probes_are_due = true;
-        legacy_notice();
-    }
-    errno = saved_errno;
+/* The same files call this, with an address of their own, as their last destructor. */
+EXPORTED void file_ends(void *handle) __asm__("__cxa_finalize");
+void file_ends(void *handle) {
+    next_functions()->finalize(handle);
+    listing_file_ends(handle);
 }
 
 void *route_dlopen(const char *name, int flags, const void *caller) {
-    dlerror_superseded();
-    notice_new_objects();
-    if (!name || (flags & RTLD_NOLOAD)) {
-        return (void *)next_functions()->dlopen;
+    if (shim_started() && !this_thread.diagnosing) {
+        catch_up();
+        tell_probes();
+        loader_tell_runtimes();
     }
-    if (!this_thread.diagnosing) {
+    bool is_watched = name && !(flags & RTLD_NOLOAD) && !this_thread.diagnosing && !next_functions()->is_musl;
+    if (is_watched) {
         start_note_open(name, caller);
         open_begins((Open){name, caller});
+    }
+    dlerror_superseded();
+    if (is_watched) {
         dlerror_note_open((Open){name, caller});
     }
-    note_opener();
     return (void *)next_functions()->dlopen;
+}
+
+EXPORTED int dlclose(void *handle) {
+    dlerror_superseded();
+    if (!shim_started()) {
+        return next_functions()->dlclose(handle);
+    }
+    listing_close_begins();
+    int result = next_functions()->dlclose(handle);
+    if (result == 0) {
+        catch_up();
+    }
+    listing_close_ends();
+    return result;
 }
 
 /* The second door. A search from a handle is the same whoever asks, so this may be a call. */
 static void *find_and_wrap(void *handle, const char *name) {
-    shim_start();
+    bool is_watching = shim_start();
+    dlerror_superseded();
     void *real = next_functions()->dlsym(handle, name);
+    if (!is_watching) {
+        return real;
+    }
     runtimes_note_request(name);
     const Function *function = function_exported_as(name);
     start_note_request(name, function ? function->since : 0);
@@ -137,7 +142,14 @@ void *route_dlsym(void *handle, const char *name, const void *caller) {
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || this_thread.diagnosing) {
         return (void *)next_functions()->dlsym;
     }
-    notice_new_objects();
+    if (shim_started()) {
+        if (!listing_knows(handle)) {
+            catch_up();
+        }
+        tell_probes();
+        loader_tell_runtimes();
+        dlerror_superseded();
+    }
     return name && name_may_be_cudas(name) ? (void *)find_and_wrap : (void *)next_functions()->dlsym;
 }
 

@@ -1,15 +1,14 @@
-/* dlopen, dlsym and dladdr. The assembly asks a route where to jump, so that glibc still sees the program's call. */
+/* The loader's functions, and the calls that files make as they come and go.
+ * For dlopen and dlsym the assembly asks a route where to jump, so that glibc still sees the program's call. */
 #pragma once
+
+#include <stdbool.h>
 
 void *route_dlopen(const char *name, int flags, const void *caller);
 void *route_dlsym(void *handle, const char *name, const void *caller);
 
-/* From inside CUDA, for a library that registers itself and is never given to dlsym. It does not use the loader. */
-void loader_notice_own_opens(void);
+/* Lists and hooks the files that are loaded already. False if that cannot be done. */
+bool loader_hooks_start(void);
 
-/* This thread's last dlopen failed, or what it loaded has been noticed. */
-void loader_nothing_to_notice(void);
-
-void loader_thread_ends(void);
-void loader_before_fork(void);
-void loader_after_fork(void);
+/* Prepares new files for the old runtimes that load them unseen. It may ask the driver, but never the loader. */
+void loader_tell_runtimes(void);

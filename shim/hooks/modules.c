@@ -105,8 +105,8 @@ int hook_cuLibraryLoadFromFile(CUlibrary *out, const char *path, CUjit_option *j
                                unsigned jit_count, CUlibraryOption *options, void **values, unsigned count) {
     Entry entry = call_enter();
     return load_library(entry, (Load){.path = path, .caller = CALLER},
-                        (LibraryLoader *)driver_function("cuLibraryLoadData"), out, jit_options, jit_values, jit_count,
-                        options, values, count);
+                        (LibraryLoader *)loaded_function("libcuda.so", "cuLibraryLoadData"), out, jit_options,
+                        jit_values, jit_count, options, values, count);
 }
 
 int hook_cuModuleUnload(CUmodule module) {

@@ -1,45 +1,6 @@
 #include "shim/interpose/imports.h"
 
-#include "shim/interpose/next.h"
 #include "shim/process/dynamic.h"
-
-#include <stdatomic.h>
-
-#ifdef __aarch64__
-enum {
-    CALL_SLOT = R_AARCH64_JUMP_SLOT,
-    ADDRESS_SLOT = R_AARCH64_GLOB_DAT
-};
-#else
-enum {
-    CALL_SLOT = R_X86_64_JUMP_SLOT,
-    ADDRESS_SLOT = R_X86_64_GLOB_DAT
-};
-#endif
-
-/* The loader appends to its list and counts what it adds, so the newest objects are the last ones. */
-typedef struct {
-    uint64_t ever_added;
-    uint64_t ever_removed;
-    size_t count;
-} Census;
-
-typedef struct {
-    Census settled; /* taken before waiting for the loader */
-    uint64_t already_seen;
-    size_t index;
-    bool disturbed;
-} Sweep;
-
-static _Atomic uint64_t objects_seen;
-
-static bool count_object(const Object *object, void *context) {
-    Census *census = context;
-    census->ever_added = object->ever_added;
-    census->ever_removed = object->ever_removed;
-    census->count++;
-    return true;
-}
 
 static const Function *imported_function(const LiveTables *dynamic, size_t symbol_index) {
     const Elf64_Sym *symbol = &dynamic->symbols[symbol_index];
@@ -86,49 +47,12 @@ static void hook_slots(const Object *object, const LiveTables *dynamic, Relocati
     }
 }
 
-static bool hook_object(const Object *object, void *context) {
-    Sweep *sweep = context;
-    /* Whatever came after the census may be half loaded. */
-    if (object->ever_added != sweep->settled.ever_added || object->ever_removed != sweep->settled.ever_removed) {
-        sweep->disturbed = true;
-        return false;
+void imports_hook(const Object *object) {
+    LiveTables dynamic = dynamic_of(object);
+    if (imports_cuda(&dynamic)) {
+        hook_slots(object, &dynamic, dynamic.calls);
+        hook_slots(object, &dynamic, dynamic.data);
     }
-    size_t newer_ones = sweep->settled.count - ++sweep->index;
-    if (newer_ones < sweep->settled.ever_added - sweep->already_seen) {
-        LiveTables dynamic = dynamic_of(object);
-        if (imports_cuda(&dynamic)) {
-            hook_slots(object, &dynamic, dynamic.calls);
-            hook_slots(object, &dynamic, dynamic.data);
-        }
-    }
-    return true;
-}
-
-bool imports_notice(const atomic_bool *others_may_be_loading) {
-    enum {
-        ATTEMPTS = 4
-    };
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        Sweep sweep = {.already_seen = objects_seen};
-        objects_visit(count_object, &sweep.settled);
-        if (sweep.settled.ever_added == sweep.already_seen) {
-            return false;
-        }
-        /* dladdr returns only when no other thread is inside dlopen. RTLD_NOLOAD would wait too, but it runs the
-         * constructors of a dependency ahead of their turn. */
-        Dl_info unused;
-        if (!others_may_be_loading) {
-            next_functions()->dladdr(NULL, &unused);
-        } else if (*others_may_be_loading) {
-            return false;
-        }
-        objects_visit(hook_object, &sweep);
-        if (!sweep.disturbed) {
-            objects_seen = sweep.settled.ever_added;
-            break;
-        }
-    }
-    return true;
 }
 
 const Binding *imports_rebind(const Binding *binding) {

@@ -2,13 +2,10 @@
 #pragma once
 
 #include "shim/interpose/thunks.h"
+#include "shim/process/object.h"
 
-#include <stdatomic.h>
-
-/* Rewrites the slots of objects loaded since the last time; false if there were none.
- * Given NULL it waits for the loader's lock, which must not be done inside a CUDA call. Given a flag it does not
- * wait, and does nothing if the flag is set by the time that it has counted the objects. */
-bool imports_notice(const atomic_bool *others_may_be_loading);
+/* Call it with the loader locked. A second time does no harm. */
+void imports_hook(const Object *object);
 
 /* After a call through a binding with a lazy slot, which the loader has filled by then: hooks the slot again, and
  * returns the binding that knows the real address. */

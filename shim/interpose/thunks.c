@@ -8,6 +8,11 @@ extern char thunk_code[THUNK_COUNT][THUNK_SIZE];
 Binding thunk_bindings[THUNK_COUNT];
 
 static unsigned claimed;
+static bool in_use;
+
+bool thunks_are_in_use(void) {
+    return __atomic_load_n(&in_use, __ATOMIC_RELAXED);
+}
 
 const Binding *thunk_binding(const void *address) {
     for (const DirectHook *direct = direct_hooks; direct->binding; direct++) {
@@ -26,6 +31,7 @@ static bool is_same(const Binding *binding, const Binding *wanted) {
 }
 
 static void publish(Binding *binding, const Binding *wanted) {
+    __atomic_store_n(&in_use, true, __ATOMIC_RELAXED);
     binding->lazy_slot = wanted->lazy_slot;
     binding->function = wanted->function;
     binding->imported = wanted->imported;

@@ -37,6 +37,9 @@ extern const DirectHook direct_hooks[];
 /* `wanted.real` itself if the thunks have run out, or if it is a thunk already. */
 void *thunk_for(Binding wanted);
 
+/* Whether the process has shown any sign of CUDA. */
+bool thunks_are_in_use(void);
+
 /* NULL if the address is no thunk. */
 const Binding *thunk_binding(const void *address);
 

@@ -79,17 +79,26 @@ static bool is_cudas_concern(const LoadFacts *facts) {
     return facts->unmet.count > 0;
 }
 
-static const char *say_all(Diagnosis *diagnosis, FindingList findings, bool needs_a_gpu) {
-    bool without_gpu = needs_a_gpu && findings.count && !gpu_is_meant(diagnosis->arena);
+static const char *say_all(Diagnosis *diagnosis, FindingList findings) {
     FOR_EACH (finding, findings) {
-        if (without_gpu) {
-            (*finding)->severity = SEVERITY_WARNING;
-            finding_fact(*finding, "gpu",
-                         "this process shows no sign of a GPU; if it is to run without, use a CPU build");
-        }
         report_say(diagnosis, *finding);
     }
     return findings.count ? said_headline(findings.items[0]) : NULL;
+}
+
+/* Where there is no GPU to use, a plug-in for one matters only if the program cannot go on without it. */
+static const char *report_plugin(Diagnosis *diagnosis, FindingList findings, Open open) {
+    if (!findings.count || gpu_is_meant(diagnosis->arena)) {
+        return say_all(diagnosis, findings);
+    }
+    const char *headline = NULL;
+    FOR_EACH (finding, findings) {
+        (*finding)->severity = SEVERITY_WARNING;
+        finding_fact(*finding, "gpu", "this process shows no sign of a GPU; if it is to run without, use a CPU build");
+        const char *held = probe_hold(diagnosis, *finding, open);
+        headline = headline ? headline : held;
+    }
+    return headline;
 }
 
 /* For a file that is linked to the driver, and lacks nothing else. */
@@ -145,12 +154,14 @@ static void explain_failed_open(Diagnosis *diagnosis, void *context) {
     }
     LoadFacts facts = load_facts_gather(loader, needs, undefined_symbol(arena, failed->error));
     FindingList findings = findings_of(&facts, arena);
-    if (opens_own_part || ((is_required || is_foreign) && is_cudas_concern(&facts))) {
-        failed->headline = say_all(diagnosis, findings, !opens_own_part);
+    if (opens_own_part) {
+        failed->headline = say_all(diagnosis, findings);
+    } else if ((is_required || is_foreign) && is_cudas_concern(&facts)) {
+        failed->headline = report_plugin(diagnosis, findings, failed->open);
     } else if (findings.count) {
         failed->headline = probe_hold(diagnosis, findings.items[0], failed->open);
     } else if (is_required && file && needs_lack_driver(needs)) {
-        failed->headline = say_all(diagnosis, absent_driver(loader, file), true);
+        failed->headline = report_plugin(diagnosis, absent_driver(loader, file), failed->open);
     }
 }
 
@@ -171,9 +182,9 @@ const char *open_failed(Open open, const char *error) {
     if (is_itself_absent && !(strchr(open.name, '/') ? exists(open.name) : is_cudas_name)) {
         return NULL;
     }
-    shim_start();
     /* TensorFlow asks again once it has seen a GPU. Any other repeat only needs its annotation. */
-    if (tally_add(&seen, hash_add(0, error, strlen(error)), 1) > (is_itself_absent || settings.annotate ? 8 : 0)) {
+    if (!shim_start() ||
+        tally_add(&seen, hash_add(0, error, strlen(error)), 1) > (is_itself_absent || settings.annotate ? 8 : 0)) {
         return NULL;
     }
     FailedOpen failed = {open, error, NULL};
@@ -222,7 +233,7 @@ static void watch_cudnn_part(Diagnosis *diagnosis, Loader *loader, const SharedO
     LoadFacts facts = load_facts_gather(loader, needs, NULL);
     FindingList findings = findings_of(&facts, diagnosis->arena);
     if (is_cudnn_dispatcher(caller)) {
-        say_all(diagnosis, findings, false);
+        say_all(diagnosis, findings);
     } else if (findings.count) {
         /* A part's own helpers are its engines, which a slim installation may leave out. */
         probe_hold(diagnosis, findings.items[0], open);
@@ -248,8 +259,7 @@ void open_begins(Open open) {
     static Tally seen;
     probes_note_open(true);
     if ((text_starts_with(open.name, "libcudnn") || text_starts_with(open.name, "libnvrtc-builtins")) &&
-        tally_add(&seen, hash_add(0, open.name, strlen(open.name)), 1) < 4) {
-        shim_start();
+        tally_add(&seen, hash_add(0, open.name, strlen(open.name)), 1) < 4 && shim_start()) {
         diagnosis_run(watch_open, &open);
     }
 }

@@ -11,7 +11,6 @@
 #include "shim/report/settings.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 enum {
     MOST_PROBES = 12,
@@ -81,14 +80,14 @@ static void warn_if_gpu_unused(Diagnosis *diagnosis, void *context) {
     }
 }
 
-/* Runs before what is held is released. The program's last dlopen may not have been noticed yet. */
-static void at_exit(int status, void *context) {
-    Probe *probe = context;
-    if (status == 0 || last_open_may_have_worked) {
+/* The program's last dlopen may have asked for a library that it had already. */
+void probes_end(bool in_failure) {
+    if (!in_failure || last_open_may_have_worked) {
         probes_settle();
     }
-    for (size_t i = 0; status == 0 && i < MOST_PROBES; i++) {
-        if (probes[i] == probe && strcmp(probe->stem, "libcudart.so") == 0) {
+    for (size_t i = 0; !in_failure && i < MOST_PROBES; i++) {
+        Probe *probe = probes[i];
+        if (probe && strcmp(probe->stem, "libcudart.so") == 0) {
             diagnosis_run(warn_if_gpu_unused, probe);
         }
     }
@@ -114,13 +113,12 @@ const char *probe_hold(Diagnosis *diagnosis, Finding *finding, Open open) {
     milliseconds_spent += began ? (unsigned)(clock_milliseconds() - began) : 0;
     began = 0;
     unsigned slot = probe_count++;
+    report_hold(diagnosis, finding, open.caller);
     if (slot >= MOST_PROBES) {
         return NULL;
     }
     Probe *probe = probe_new(diagnosis, finding, path_name(open.name));
     probes[slot] = probe;
-    report_hold(diagnosis, finding, open.caller);
-    on_exit(at_exit, probe);
     return settings.ignored[finding->code] ? NULL : probe->headline;
 }
 

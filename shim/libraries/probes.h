@@ -19,4 +19,7 @@ void probes_note_open(bool may_have_worked);
 /* Objects have been loaded. */
 void probes_settle(void);
 
+/* The process is calling exit. Comes before report_end. */
+void probes_end(bool in_failure);
+
 void probes_forget(void);

@@ -6,20 +6,23 @@
 
 #include <stdlib.h>
 
-static const char *first_library_path;
+/* Not on the heap, where a leak checker would find it in every program. The kernel passes no longer variable. */
+static char first_library_path[128 << 10];
 
 void process_loader_start(void) {
     const char *path = secure_getenv("LD_LIBRARY_PATH");
-    first_library_path = path ? strdup(path) : NULL;
+    if (path) {
+        memcpy(first_library_path, path, strnlen(path, sizeof first_library_path - 1));
+    }
 }
 
 bool library_path_has_changed(void) {
     const char *path = secure_getenv("LD_LIBRARY_PATH");
-    return path && strcmp(path, first_library_path ? first_library_path : "") != 0;
+    return path && strcmp(path, first_library_path) != 0;
 }
 
 Loader *process_loader(Diagnosis *diagnosis) {
-    Loader *loader = loader_new(diagnosis->arena, NULL, first_library_path);
+    Loader *loader = loader_new(diagnosis->arena, NULL, *first_library_path ? first_library_path : NULL);
     ObjectList objects = diagnosis_objects(diagnosis);
     FOR_EACH (object, objects) {
         loader_add_loaded(loader, object->path,

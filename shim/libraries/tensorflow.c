@@ -71,9 +71,10 @@ static void check_gpu(Diagnosis *diagnosis, const Object *object, Gpu gpu) {
     if (!cover.uncovered.count || cover.uncovered.count < cover.with_kernels) {
         return;
     }
-    GpuCodeFacts facts = gpu_code_facts(diagnosis, &cover.uncovered.items[0]);
+    Source source = embedded_source(diagnosis, cover.uncovered.items[0].address, AS_WHOLE);
+    GpuCodeFacts facts = gpu_code_facts(diagnosis, &source);
     facts.platform = platform;
-    Finding *cause = rule_gpu_code(diagnosis->arena, &facts);
+    Finding *cause = source.is_gone ? NULL : rule_gpu_code(diagnosis->arena, &facts);
     if (cause) {
         Finding *finding = rule_gpu_unused(diagnosis->arena, cause, NULL);
         finding->cause = gpu_text(diagnosis->arena, gpu);

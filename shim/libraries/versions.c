@@ -42,7 +42,9 @@ static void take_declaration(Diagnosis *diagnosis, void *context) {
 
 EXPORTED int cudawhy_shim_expect(const char *versions);
 int cudawhy_shim_expect(const char *versions) {
-    shim_start();
+    if (!shim_start()) {
+        return 0;
+    }
     Declaration declaration = {versions, false};
     if (versions) {
         diagnosis_run(take_declaration, &declaration);

@@ -2,53 +2,53 @@
 
 #include "core/base/file.h"
 #include "core/rules/frameworks.h"
-#include "shim/hooks/dlerror.h"
-#include "shim/interpose/next.h"
 #include "shim/process/symbols.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <stdatomic.h>
+#include <link.h>
 #include <unwind.h>
 
 enum {
-    UNWOUND_FRAMES = 48,
     SHOWN_FRAMES = 16,
     LONGEST_NAME = 160
 };
 
 typedef struct {
-    void *frames[UNWOUND_FRAMES];
-    size_t count;
-    __typeof__(_Unwind_GetIP) *address_of;
-} Trace;
+    int (*callback)(struct dl_phdr_info *info, size_t size, void *data);
+    void *data;
+    int result;
+} Iteration;
+
+/* Without the loader's counts, or the unwinder would use a cache that only the loader's lock guards. */
+static bool offer_object(const Object *object, void *context) {
+    Iteration *iteration = context;
+    struct dl_phdr_info info = {.dlpi_addr = object->base,
+                                .dlpi_name = object->path,
+                                .dlpi_phdr = object->segments,
+                                .dlpi_phnum = (Elf64_Half)object->segment_count};
+    iteration->result = iteration->callback(&info, offsetof(struct dl_phdr_info, dlpi_adds), iteration->data);
+    return iteration->result == 0;
+}
+
+/* The compiler's unwinder is linked in and hidden, and is given this in place of glibc's, which takes a lock. */
+int dl_iterate_phdr(int (*callback)(struct dl_phdr_info *info, size_t size, void *data), void *data) {
+    Iteration iteration = {callback, data, 0};
+    objects_visit(offer_object, &iteration);
+    return iteration.result;
+}
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context) {
     Trace *trace = context;
-    trace->frames[trace->count] = (void *)trace->address_of(frame);
+    trace->frames[trace->count] = (void *)_Unwind_GetIP(frame);
     trace->count += trace->frames[trace->count] != NULL;
     return trace->count < UNWOUND_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-/* libunwind is opened privately: as a dependency, it would put a second _Unwind_RaiseException in the host.
- * It serves one finding only. It keeps a pipe and writes to it by number, and by a later finding the program may have
- * closed that and opened its own file there. Its unw_backtrace is not used, as the cache that it leaves on the thread
- * crashes ThreadSanitizer when the thread ends. */
-static bool unwind_with_libunwind(Trace *trace) {
-    static atomic_flag used = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&used)) {
-        return false;
-    }
-    const NextFunctions *next = next_functions();
-    dlerror_set_aside();
-    void *library = next->dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    __typeof__(_Unwind_Backtrace) *walk = library ? next->dlsym(library, "_Unwind_Backtrace") : NULL;
-    if (walk) {
-        trace->address_of = next->dlsym(library, "_Unwind_GetIP");
-        walk(add_frame, trace);
-    }
-    dlerror_discard_ours();
-    return walk;
+Trace backtrace_take(void) {
+    Trace trace = {0};
+    _Unwind_Backtrace(add_frame, &trace);
+    return trace;
 }
 
 /* Frames of a static runtime, and the stubs that nvcc writes, tell the reader nothing. */
@@ -107,12 +107,8 @@ static void describe(Finding *finding, ObjectList objects, void *const *frames, 
     }
 }
 
-void backtrace_add(Finding *finding, ObjectList objects, bool may_use_loader) {
-    Trace trace = {.address_of = _Unwind_GetIP};
-    /* The compiler's unwinder is linked in and hidden. glibc's backtrace would load it. */
-    if (!may_use_loader || !unwind_with_libunwind(&trace)) {
-        _Unwind_Backtrace(add_frame, &trace);
-    }
+void backtrace_add(Finding *finding, ObjectList objects) {
+    Trace trace = backtrace_take();
     describe(finding, objects, trace.frames, trace.count);
 }
 

@@ -132,22 +132,38 @@ bool object_imports(const Object *object, const char *name) {
     return symbol && symbol->st_shndx == SHN_UNDEF;
 }
 
-typedef struct {
-    const char *file_prefix;
-    const char *name;
-    void *found;
-} Search;
-
-static bool search_object(const Object *object, void *context) {
-    Search *search = context;
-    if (text_starts_with(path_name(object->path), search->file_prefix)) {
-        search->found = object_function(object, search->name);
+void **object_address_slot(const Object *object, const char *name) {
+    LiveTables dynamic = dynamic_of(object);
+    const Elf64_Sym *symbol = listed_symbol(&dynamic, name);
+    for (size_t i = 0; symbol && i < dynamic.data.count; i++) {
+        if (dynamic.data.entries[i].r_info == ELF64_R_INFO((size_t)(symbol - dynamic.symbols), ADDRESS_SLOT)) {
+            return (void **)object_address(object, dynamic.data.entries[i].r_offset);
+        }
     }
-    return !search->found;
+    return NULL;
+}
+
+PinnedFunction function_pin(const char *file_prefix, const char *name) {
+    size_t position = 0;
+    for (Listed *listed; (listed = listing_pin_next(&position)); listing_unpin(listed)) {
+        const Object *object = listed_object(listed);
+        void *address = text_starts_with(path_name(object->path), file_prefix) ? object_function(object, name) : NULL;
+        if (address) {
+            return (PinnedFunction){address, listed};
+        }
+    }
+    return (PinnedFunction){0};
+}
+
+void function_unpin(PinnedFunction *function) {
+    if (function->file) {
+        listing_unpin(function->file);
+        function->file = NULL;
+    }
 }
 
 void *loaded_function(const char *file_prefix, const char *name) {
-    Search search = {file_prefix, name, NULL};
-    objects_visit(search_object, &search);
-    return search.found;
+    PinnedFunction function = function_pin(file_prefix, name);
+    function_unpin(&function);
+    return function.address;
 }

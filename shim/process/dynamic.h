@@ -1,7 +1,19 @@
 /* The dynamic tables of a loaded object, read in place. Pointers lead into that object. */
 #pragma once
 
-#include "shim/process/objects.h"
+#include "shim/process/listing.h"
+
+#ifdef __aarch64__
+enum {
+    CALL_SLOT = R_AARCH64_JUMP_SLOT,
+    ADDRESS_SLOT = R_AARCH64_GLOB_DAT
+};
+#else
+enum {
+    CALL_SLOT = R_X86_64_JUMP_SLOT,
+    ADDRESS_SLOT = R_X86_64_GLOB_DAT
+};
+#endif
 
 typedef struct {
     const Elf64_Rela *entries;
@@ -26,7 +38,20 @@ LiveTables dynamic_of(const Object *object);
  * a thunk. */
 void *object_function(const Object *object, const char *name);
 
-/* The first export of that name among the loaded objects whose file name starts with `file_prefix`, or NULL. */
+typedef struct {
+    void *address; /* NULL if there is no such function */
+    Listed *file;
+} PinnedFunction;
+
+/* An export of that name from a loaded object whose file name starts with `file_prefix`. The object cannot be unloaded
+ * until it is unpinned, which may be done twice. */
+PinnedFunction function_pin(const char *file_prefix, const char *name);
+void function_unpin(PinnedFunction *function);
+
+/* The same without the pin. */
 void *loaded_function(const char *file_prefix, const char *name);
 
 bool object_imports(const Object *object, const char *name);
+
+/* Where the object keeps the address of that import, or NULL. */
+void **object_address_slot(const Object *object, const char *name);

@@ -2,16 +2,9 @@
 
 #include "core/rules/frameworks.h"
 #include "shim/process/objects.h"
+#include "shim/process/pages.h"
 
-#include <errno.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-/* No page is smaller. */
-enum {
-    PAGE_STEP = 4096
-};
 
 typedef struct {
     const void *address;
@@ -41,25 +34,10 @@ Place memory_place(const void *address) {
     return location.place;
 }
 
-/* The kernel reads the signal set before it rejects the operation, so the error tells whether it could.
- * That needs no descriptor, no signal handler and no /proc. */
-static bool page_is_readable(uintptr_t address) {
-    enum {
-        NO_SUCH_OPERATION = -1,
-        KERNEL_SET_SIZE = 8
-    };
-    uintptr_t page = address - address % PAGE_STEP;
-    int saved_errno = errno;
-    bool readable =
-        page && syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, page, NULL, KERNEL_SET_SIZE) != 0 && errno == EINVAL;
-    errno = saved_errno;
-    return readable;
-}
-
 static Bytes probe(const void *address, size_t size, bool stop_at_nul) {
     const char *start = address;
     size_t readable = 0;
-    while (readable < size && page_is_readable((uintptr_t)address + readable)) {
+    while (readable < size && page_is_readable(start + readable)) {
         size_t step = MIN(size - readable, PAGE_STEP - ((uintptr_t)address + readable) % PAGE_STEP);
         size_t length = stop_at_nul ? strnlen(start + readable, step) : step;
         readable += length;

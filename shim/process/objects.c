@@ -2,54 +2,17 @@
 
 #include "core/base/file.h"
 #include "shim/process/dynamic.h"
+#include "shim/process/listing.h"
 
-#include <link.h>
-#include <pthread.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-static pthread_rwlock_t visits = PTHREAD_RWLOCK_INITIALIZER;
-static __thread bool forking __attribute__((tls_model("initial-exec")));
-
-void objects_before_fork(void) {
-    pthread_rwlock_wrlock(&visits);
-    forking = true;
-}
-
-void objects_after_fork(bool in_child) {
-    forking = false;
-    if (in_child) {
-        /* The lock remembers its writer by a thread id that the child no longer has. */
-        pthread_rwlock_init(&visits, NULL);
-    } else {
-        pthread_rwlock_unlock(&visits);
-    }
-}
-
-typedef struct {
-    bool (*visit)(const Object *object, void *context);
-    void *context;
-} Visitor;
-
-static int visit_one(struct dl_phdr_info *info, size_t size, void *data) {
-    (void)size;
-    const Visitor *visitor = data;
-    Object object = {.path = info->dlpi_name ? info->dlpi_name : "",
-                     .base = info->dlpi_addr,
-                     .segments = info->dlpi_phdr,
-                     .segment_count = info->dlpi_phnum,
-                     .ever_added = info->dlpi_adds,
-                     .ever_removed = info->dlpi_subs};
-    return !visitor->visit(&object, visitor->context);
-}
 
 void objects_visit(bool (*visit)(const Object *object, void *context), void *context) {
-    /* Another library's fork handler may come here while ours holds the lock. */
-    bool locked = !forking && pthread_rwlock_rdlock(&visits) == 0;
-    dl_iterate_phdr(visit_one, &(Visitor){visit, context});
-    if (locked) {
-        pthread_rwlock_unlock(&visits);
+    size_t position = 0;
+    bool goes_on = true;
+    for (Listed *listed; goes_on && (listed = listing_pin_next(&position));) {
+        goes_on = visit(listed_object(listed), context);
+        listing_unpin(listed);
     }
 }
 
@@ -105,6 +68,10 @@ static const char *executable_path(Arena *arena) {
     return path != link ? path : (const char *)getauxval(AT_EXECFN);
 }
 
+static int in_load_order(const void *left, const void *right) {
+    return ((const Object *)left)->serial < ((const Object *)right)->serial ? -1 : 1;
+}
+
 ObjectList objects_loaded(Arena *arena) {
     enum {
         TYPICAL_COUNT = 64,
@@ -119,6 +86,7 @@ ObjectList objects_loaded(Arena *arena) {
                               .size = size};
         objects_visit(copy_object, &snapshot);
     } while (snapshot.used > snapshot.size || snapshot.objects.count > snapshot.objects.capacity);
+    qsort(snapshot.objects.items, snapshot.objects.count, sizeof(Object), in_load_order);
     snapshot.objects.items[0].path = executable_path(arena);
     return snapshot.objects;
 }
@@ -134,8 +102,7 @@ typedef struct {
 static bool inspect_if_same(const Object *object, void *context) {
     Inspection *inspection = context;
     const Object *wanted = inspection->object;
-    if (object->base != wanted->base || object->segment_count != wanted->segment_count ||
-        memcmp(object->segments, wanted->segments, wanted->segment_count * sizeof *wanted->segments) != 0) {
+    if (object->serial != wanted->serial) {
         return true;
     }
     if (setjmp(*inspection->out_of_memory) == 0) {
@@ -148,7 +115,7 @@ static bool inspect_if_same(const Object *object, void *context) {
 
 void object_inspect(Arena *arena, const Object *object, void (*inspect)(const Object *object, void *context),
                     void *context) {
-    /* A jump straight out of the visit would leave the loader locked. */
+    /* A jump straight out of the visit would leave the file pinned. */
     jmp_buf outside;
     memcpy(outside, *arena->out_of_memory, sizeof outside);
     Inspection inspection = {object, inspect, context, arena->out_of_memory, false};
@@ -157,16 +124,6 @@ void object_inspect(Arena *arena, const Object *object, void (*inspect)(const Ob
     if (inspection.ran_out) {
         longjmp(*arena->out_of_memory, 1);
     }
-}
-
-const Elf64_Phdr *object_segment_at(const Object *object, const void *address) {
-    for (size_t i = 0; i < object->segment_count; i++) {
-        const Elf64_Phdr *segment = &object->segments[i];
-        if (segment->p_type == PT_LOAD && (uintptr_t)address - object->base - segment->p_vaddr < segment->p_memsz) {
-            return segment;
-        }
-    }
-    return NULL;
 }
 
 const Object *object_at(ObjectList objects, const void *address) {
@@ -186,45 +143,4 @@ const Object *object_named(ObjectList objects, const char *soname_or_file_prefix
         }
     }
     return NULL;
-}
-
-void *object_address(const Object *object, uintptr_t offset) {
-    return (void *)(object->base + offset);
-}
-
-Bytes object_segment_bytes(const Object *object, const Elf64_Phdr *segment) {
-    bool readable = segment->p_type == PT_LOAD && (segment->p_flags & PF_R);
-    return readable ? bytes_of(object_address(object, segment->p_vaddr), segment->p_filesz) : (Bytes){0};
-}
-
-/* The loader protects the whole pages of the RELRO range and leaves its last, partial page writable. */
-static bool is_in_relro(const Object *object, uintptr_t page, uintptr_t page_size) {
-    for (size_t i = 0; i < object->segment_count; i++) {
-        const Elf64_Phdr *segment = &object->segments[i];
-        uintptr_t start = object->base + segment->p_vaddr;
-        if (segment->p_type == PT_GNU_RELRO && page + page_size > start &&
-            page + page_size <= start + segment->p_memsz) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool object_write(const Object *object, void *address, uintptr_t word) {
-    const Elf64_Phdr *segment = object_segment_at(object, address);
-    if (!segment) {
-        return false;
-    }
-    uintptr_t page_size = (uintptr_t)getpagesize();
-    char *page = (char *)address - (uintptr_t)address % page_size;
-    bool read_only = !(segment->p_flags & PF_W) || is_in_relro(object, (uintptr_t)page, page_size);
-    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    if (read_only && mprotect(page, page_size, protection | PROT_WRITE) != 0) {
-        return false;
-    }
-    __atomic_store_n((uintptr_t *)address, word, __ATOMIC_RELEASE);
-    if (read_only) {
-        mprotect(page, page_size, protection);
-    }
-    return true;
 }

@@ -4,9 +4,14 @@
 #include "core/base/mangled.h"
 #include "shim/process/dynamic.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 bool object_file(Arena *arena, const Object *object, ElfFile *elf) {
     Bytes bytes;
@@ -58,11 +63,16 @@ const char *symbol_at(Arena *arena, const Object *object, const void *address) {
     return name;
 }
 
+/* For the main thread, pthread_getattr_np would take the lock of all open streams. */
 static size_t stack_left(void) {
     pthread_attr_t attributes;
+    struct rlimit limit;
     void *lowest = NULL;
     size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    if (syscall(SYS_gettid) == getpid()) {
+        size = getrlimit(RLIMIT_STACK, &limit) == 0 ? MIN(limit.rlim_cur, INT_MAX) : 0;
+        lowest = (char *)getauxval(AT_EXECFN) - size;
+    } else if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
         pthread_attr_getstack(&attributes, &lowest, &size);
         pthread_attr_destroy(&attributes);
     }
@@ -90,9 +100,10 @@ const char *demangle(Arena *arena, const char *name) {
     if (!text_starts_with(name, "_Z") || !stack_has_room_for(name)) {
         return mangled_outline(arena, name);
     }
-    Demangler *demangler = (Demangler *)loaded_function("", "__cxa_demangle");
     char **readable = (char **)arena_defer(arena, sizeof(char *), free_string);
     int status = 0;
-    *readable = demangler ? demangler(name, NULL, NULL, &status) : NULL;
+    PinnedFunction demangler = function_pin("", "__cxa_demangle");
+    *readable = demangler.address ? ((Demangler *)demangler.address)(name, NULL, NULL, &status) : NULL;
+    function_unpin(&demangler);
     return *readable ? *readable : mangled_outline(arena, name);
 }

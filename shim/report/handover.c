@@ -1,25 +1,45 @@
 #include "shim/report/handover.h"
 
-#include "core/base/text.h"
-
+#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static char path[64];
-static pid_t runner;
+static Handover *shared;
+
+static Handover *map_handover(const char *path) {
+    struct stat file;
+    bool is_one = stat(path, &file) == 0 && file.st_nlink == 0 && file.st_size == sizeof(Handover);
+    int descriptor = is_one ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    if (descriptor < 0) {
+        return NULL;
+    }
+    void *memory = mmap(NULL, sizeof(Handover), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    close(descriptor);
+    return memory == MAP_FAILED ? NULL : memory;
+}
 
 void handover_start(void) {
     const char *given = secure_getenv(HANDOVER_VARIABLE);
-    if (given) {
-        runner = getppid();
-        snprintf(path, sizeof path, HANDOVER_FOLDER, runner);
-        bool is_for_us = text_starts_with(given, path);
-        snprintf(path, sizeof path, "%s", is_for_us ? given : "");
+    char *end = NULL;
+    shared = given && strtol(given, &end, 10) == getpid() && *end == ':' ? map_handover(end + 1) : NULL;
+    if (!shared) {
+        return;
+    }
+    shared->length = 0;
+    int outcome = pthread_mutex_trylock(&shared->lifeline);
+    if (outcome == 0 || (outcome == EOWNERDEAD && pthread_mutex_consistent(&shared->lifeline) == 0)) {
+        sem_post(&shared->lifeline_taken);
     }
 }
 
-int handover_open(void) {
-    return *path && getppid() == runner ? open(path, O_WRONLY | O_TRUNC | O_CLOEXEC) : -1;
+Handover *handover(void) {
+    return shared;
+}
+
+void handover_forget(void) {
+    shared = NULL;
 }

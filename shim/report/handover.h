@@ -1,11 +1,27 @@
 /* A signal that kills a process takes its held findings with it. So the program that `cudawhy run` starts keeps a copy
- * of them in one of that command's open files, which the variable names. */
+ * of them in memory that it shares with that command's watcher. */
 #pragma once
 
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+/* The program's process id, a colon, and the path of the memory. */
 #define HANDOVER_VARIABLE "CUDAWHY_HANDOVER"
-#define HANDOVER_FOLDER "/proc/%d/fd/"
+
+typedef struct {
+    /* Robust, and held by the program for life. The kernel lets go of it at the very start of the program's end, well
+     * before the parent learns of that. */
+    pthread_mutex_t lifeline;
+    sem_t lifeline_taken; /* again after each exec */
+    atomic_size_t length;
+    char text[128 << 10];
+} Handover;
 
 void handover_start(void);
 
-/* The emptied file; -1 unless this process was started by `cudawhy run` itself. Safe in a signal handler. */
-int handover_open(void);
+/* NULL unless this process is the one that `cudawhy run` started. */
+Handover *handover(void);
+
+void handover_forget(void);

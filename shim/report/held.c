@@ -1,53 +1,102 @@
 #include "shim/report/held.h"
 
+#include "shim/process/pins.h"
 #include "shim/report/handover.h"
 #include "shim/report/log.h"
 
-#include <errno.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     MOST_HELD = 32
 };
 
-/* Written out when it is held, because it may be released where nothing can be allocated. Never freed. */
+/* Written out when it is held, because it may be released where nothing can be allocated. For the same reason its
+ * memory is freed only when the slot is next claimed. */
 typedef struct {
+    Pins pins;
     Identity identity;
-    atomic_bool gone;
-    Said *record;
-    char text[];
+    Hold hold;
+    Ticket ticket;
+    _Atomic uint64_t due;
+    Said *record; /* until it is published */
+    char *text;
 } Held;
 
-static Held *_Atomic slots[MOST_HELD];
-static atomic_bool ever_held;
+/* Zeroed fields match any finding. Only a ticket or a time matches a pending one. */
+typedef struct {
+    Ticket ticket;
+    uint64_t due_by;
+    uint64_t cause;
+    const Code *code;
+    int result;
+} Choice;
 
-void held_hand_over(void) {
-    int saved_errno = errno;
-    int file = ever_held ? handover_open() : -1;
-    for (size_t slot = 0; file >= 0 && !claims_explain_failure() && slot < MOST_HELD; slot++) {
-        const Held *held = slots[slot];
-        if (held && !held->gone && held->identity.code != CODE_UNEXPLAINED && identity_is_wanted(held->identity) &&
-            write(file, held->text, strlen(held->text)) < 0) {
-            break;
-        }
+atomic_uint held_pending;
+
+static Held slots[MOST_HELD];
+static _Atomic Ticket last_ticket;
+
+static bool is_chosen(const Held *held, Choice choice) {
+    if (choice.ticket) {
+        return held->ticket == choice.ticket;
     }
-    if (file >= 0) {
-        close(file);
+    if (held->hold == HOLD_AS_PENDING) {
+        return held->due <= choice.due_by;
     }
-    errno = saved_errno;
+    return !choice.due_by && (!choice.cause || held->identity.cause == choice.cause) &&
+           (!choice.code || held->identity.code == *choice.code) &&
+           (!choice.result || held->identity.result == choice.result);
 }
 
-/* NULL if all of the first `room` are taken. */
-static Held *_Atomic *free_slot(size_t room) {
-    for (size_t slot = 0; slot < room; slot++) {
-        const Held *held = slots[slot];
-        if (!held || held->gone) {
-            return &slots[slot];
+/* NULL is allowed. */
+static void unpin(Held *held) {
+    if (held && pins_drop(&held->pins)) {
+        pins_vacate(&held->pins);
+    }
+}
+
+/* Unpins `previous`, which starts as NULL, and pins the next that is chosen. NULL at the end. */
+static Held *pin_next(Held *previous, Choice choice) {
+    unpin(previous);
+    for (Held *held = previous ? previous + 1 : slots; last_ticket && held < slots + MOST_HELD; held++) {
+        if (pins_take(&held->pins)) {
+            if (is_chosen(held, choice)) {
+                return held;
+            }
+            unpin(held);
         }
     }
     return NULL;
+}
+
+#define FOR_EACH_HELD(held, choice) for (Held * (held) = NULL; ((held) = pin_next(held, choice));)
+
+static size_t copy_out(Handover *shared, size_t length, Choice choice) {
+    FOR_EACH_HELD(held, choice) {
+        size_t size = strlen(held->text);
+        if (held->identity.code != CODE_UNEXPLAINED && identity_is_wanted(held->identity) &&
+            length + size < sizeof shared->text) {
+            memcpy(shared->text + length, held->text, size);
+            length += size;
+        }
+    }
+    return length;
+}
+
+/* One thread writes at a time. Another that comes meanwhile leaves its turn to that one. */
+void held_hand_over(void) {
+    static atomic_uint requests;
+    Handover *shared = last_ticket ? handover() : NULL;
+    if (!shared || requests++) {
+        return;
+    }
+    unsigned served = 0;
+    do {
+        served = requests;
+        shared->length = 0;
+        size_t length = copy_out(shared, 0, (Choice){.due_by = UINT64_MAX});
+        shared->length = claims_explain_failure() ? length : copy_out(shared, length, (Choice){0});
+    } while (atomic_fetch_sub(&requests, served) != served);
 }
 
 /* Unexplained probes are many, and must leave room for real causes. */
@@ -56,80 +105,128 @@ static size_t room_for(Code code) {
 }
 
 bool held_has_room(Code code) {
-    return free_slot(room_for(code));
+    for (size_t slot = 0; slot < room_for(code); slot++) {
+        if (!slots[slot].pins) {
+            return true;
+        }
+    }
+    return false;
 }
 
-void held_add(Identity identity, const char *text, Said *record) {
-    Held *_Atomic *slot = free_slot(room_for(identity.code));
-    Held *held = slot ? calloc(1, sizeof *held + strlen(text) + 1) : NULL;
-    if (held) {
-        held->identity = identity;
-        held->record = record;
-        memcpy(held->text, text, strlen(text) + 1);
-        *slot = held;
-        ever_held = true;
+Ticket held_add(Identity identity, Hold hold, const char *text, Said *record) {
+    char *copy = strdup(text);
+    for (Held *held = slots; copy && held < slots + room_for(identity.code); held++) {
+        if (pins_claim(&held->pins)) {
+            Ticket ticket = ++last_ticket;
+            free(held->text);
+            free(held->record);
+            held->identity = identity;
+            held->hold = hold;
+            held->ticket = ticket;
+            held->due = UINT64_MAX;
+            held->record = record;
+            held->text = copy;
+            held_pending += hold == HOLD_AS_PENDING;
+            pins_open(&held->pins);
+            held_hand_over();
+            return ticket;
+        }
+    }
+    free(copy);
+    free(record);
+    return 0;
+}
+
+/* True if any was said. */
+static bool let_go(Choice choice, bool say_it) {
+    bool any_went = false;
+    bool any_was_said = false;
+    FOR_EACH_HELD(held, choice) {
+        if (!pins_close(&held->pins)) {
+            continue;
+        }
+        any_went = true;
+        held_pending -= held->hold == HOLD_AS_PENDING;
+        if (say_it && claim_to_say(held->identity)) {
+            any_was_said = true;
+            said_publish(__atomic_exchange_n(&held->record, NULL, __ATOMIC_ACQ_REL));
+            if (identity_is_wanted(held->identity)) {
+                log_write(held->text);
+            }
+        }
+    }
+    if (any_went) {
         held_hand_over();
     }
-}
-
-static void let_go(Held *held, bool say_it) {
-    if (atomic_exchange(&held->gone, true)) {
-        return;
-    }
-    if (say_it && claim_to_say(held->identity)) {
-        said_publish(held->record);
-        if (identity_is_wanted(held->identity)) {
-            log_write(held->text);
-        }
-    }
-    held_hand_over();
-}
-
-/* A negative `code` or a zero `result` matches any. */
-static void release(int code, int result, bool say_it) {
-    for (size_t slot = 0; slot < MOST_HELD; slot++) {
-        Held *held = slots[slot];
-        if (held && (code < 0 || (int)held->identity.code == code) && (!result || held->identity.result == result)) {
-            let_go(held, say_it);
-        }
-    }
+    return any_was_said;
 }
 
 void held_release_result(int result) {
-    if (result && ever_held) {
-        release(-1, result, true);
+    if (result) {
+        let_go((Choice){.result = result}, true);
     }
 }
 
 void held_release_code(Code code) {
-    release((int)code, 0, true);
+    let_go((Choice){.code = &code}, true);
 }
 
 void held_drop_code(Code code) {
-    release((int)code, 0, false);
+    let_go((Choice){.code = &code}, false);
 }
 
 void held_drop(const Finding *finding) {
-    uint64_t cause = identity_of(finding).cause;
-    for (size_t slot = 0; slot < MOST_HELD; slot++) {
-        Held *held = slots[slot];
-        if (held && held->identity.cause == cause) {
-            let_go(held, false);
-        }
+    let_go((Choice){.cause = identity_of(finding).cause}, false);
+}
+
+void held_drop_suspects(void) {
+    let_go((Choice){0}, false);
+}
+
+void held_release_suspects(void) {
+    for (Code code = 0; code < CODE_COUNT; code++) {
+        let_go((Choice){.code = &code}, code != CODE_UNEXPLAINED);
     }
 }
 
-void held_drop_all(void) {
-    release(-1, 0, false);
-}
-
-void held_release_at_failure(void) {
-    for (int code = 0; code < CODE_COUNT && ever_held; code++) {
-        release(code, 0, code != CODE_UNEXPLAINED);
+/* A pending finding accounts for what was suspected before it. */
+static void release_pending(Choice choice) {
+    if (let_go(choice, true)) {
+        held_drop_suspects();
     }
 }
 
+void held_release_ticket(Ticket ticket) {
+    if (ticket) {
+        release_pending((Choice){.ticket = ticket});
+    }
+}
+
+void held_drop_ticket(Ticket ticket) {
+    if (ticket) {
+        let_go((Choice){.ticket = ticket}, false);
+    }
+}
+
+void held_set_due(Ticket ticket, uint64_t milliseconds) {
+    FOR_EACH_HELD(held, ((Choice){.ticket = ticket})) {
+        held->due = milliseconds;
+    }
+}
+
+void held_release_overdue(uint64_t now) {
+    release_pending((Choice){.due_by = now});
+}
+
+const char *held_annotate(Ticket ticket, const char *text) {
+    FOR_EACH_HELD(held, ((Choice){.ticket = ticket})) {
+        text = ticket ? annotated(text, said_headline_in(__atomic_load_n(&held->record, __ATOMIC_ACQUIRE))) : text;
+    }
+    return text;
+}
+
+/* A signal handler may have forked in the middle of any of this, so the slots are emptied by their own rules. */
 void held_forget(void) {
-    memset((void *)slots, 0, sizeof slots);
-    ever_held = false;
+    let_go((Choice){.due_by = UINT64_MAX}, false);
+    held_drop_suspects();
 }

@@ -1,5 +1,6 @@
 #include "shim/report/log.h"
 
+#include "core/base/errors.h"
 #include "core/base/escape.h"
 #include "core/host/rank.h"
 #include "shim/report/settings.h"
@@ -8,9 +9,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -46,6 +51,25 @@ static bool stderr_is_for_messages(void) {
            (fstat(STDOUT_FILENO, &output) == 0 && same_file(&now, &output));
 }
 
+/* How much can be written without blocking; 0 if the reader takes nothing for a second. A parent that reads its child's
+ * pipe only after the child has ended would otherwise wait for us, and we for it. */
+static size_t room_in(int descriptor, size_t wanted) {
+    enum {
+        PATIENCE_MILLISECONDS = 1000
+    };
+    if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, PATIENCE_MILLISECONDS)) == 0) {
+        errno = ETIMEDOUT;
+        return 0;
+    }
+    int unread = 0;
+    int pipe_size = wanted > PIPE_BUF ? fcntl(descriptor, F_GETPIPE_SZ) : -1;
+    if (pipe_size < 0 || ioctl(descriptor, FIONREAD, &unread) != 0) {
+        return wanted;
+    }
+    /* A pipe counts in pages, and each may be only half full. */
+    return MIN(wanted, (size_t)MAX(PIPE_BUF, pipe_size - 2 * unread - PIPE_BUF));
+}
+
 /* A broken pipe or a file size limit would otherwise kill the host. */
 static bool write_without_signals(int descriptor, const char *text) {
     sigset_t blocked;
@@ -57,8 +81,12 @@ static bool write_without_signals(int descriptor, const char *text) {
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     sigpending(&pending);
     size_t left = strlen(text);
-    ssize_t written = 0;
-    while (left && (written = TEMP_FAILURE_RETRY(write(descriptor, text, left))) > 0) {
+    while (left) {
+        size_t room = room_in(descriptor, left);
+        ssize_t written = room ? TEMP_FAILURE_RETRY(write(descriptor, text, room)) : 0;
+        if (written <= 0) {
+            break;
+        }
         text += written;
         left -= (size_t)written;
     }
@@ -112,17 +140,18 @@ static bool write_to_file(const char *text) {
 
 static void say_why_the_log_failed(int error) {
     static atomic_flag said = ATOMIC_FLAG_INIT;
-    char reason[128];
     char line[256];
     if (!atomic_flag_test_and_set(&said)) {
         snprintf(line, sizeof line, "cudawhy: cannot write to CUDAWHY_LOG (%s), so findings come here\n",
-                 strerror_r(error, reason, sizeof reason));
+                 error_meaning(error));
         write_without_signals(STDERR_FILENO, line);
     }
 }
 
 void log_write(const char *text) {
     int saved_errno = errno;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     if (!settings.log || !write_to_file(text)) {
         int error = errno;
         if (stderr_is_for_messages()) {
@@ -132,6 +161,7 @@ void log_write(const char *text) {
             write_without_signals(STDERR_FILENO, text);
         }
     }
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 

@@ -5,7 +5,8 @@
 
 void log_start(void);
 
-/* One write. It keeps errno, allocates nothing, and is safe in a signal handler. */
+/* One write, unless a pipe is nearly full. The text is dropped if nobody reads. It keeps errno, allocates nothing, and
+ * is safe in a signal handler. */
 void log_write(const char *text);
 
 /* A line that is not a finding. `kind` names it in JSON. */

@@ -3,7 +3,6 @@
 #include "shim/diagnose/repeats.h"
 #include "shim/process/backtrace.h"
 #include "shim/report/handover.h"
-#include "shim/report/held.h"
 #include "shim/report/log.h"
 #include "shim/report/machine.h"
 #include "shim/report/said.h"
@@ -12,11 +11,11 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static atomic_bool ended;
-static pid_t own_pid; /* a child of vfork shares this memory, and must not end the report */
+/* 0 while there is nothing to say at the end. A child of vfork shares this memory, and must not end the report. */
+static atomic_int reporter;
 
 static const char *written_out(const Finding *finding) {
     Origin origin = origin_with_machine(finding->arena);
@@ -30,7 +29,7 @@ static void say(Diagnosis *diagnosis, Finding *finding, bool with_backtrace) {
     }
     /* It accounts for what came before it, though not for what comes after. */
     if (finding->code == CODE_OUT_OF_MEMORY) {
-        held_drop_all();
+        held_drop_suspects();
     }
     if (!identity_is_wanted(identity)) {
         said_publish(said_prepare(finding, written_out(finding)));
@@ -43,7 +42,7 @@ static void say(Diagnosis *diagnosis, Finding *finding, bool with_backtrace) {
         return;
     }
     if (with_backtrace) {
-        backtrace_add(finding, diagnosis_objects(diagnosis), diagnosis->may_use_loader);
+        backtrace_add(finding, diagnosis_objects(diagnosis));
     }
     const char *text = written_out(finding);
     log_write(text);
@@ -59,43 +58,46 @@ void report_say_without_backtrace(Diagnosis *diagnosis, Finding *finding) {
     say(diagnosis, finding, false);
 }
 
-static void on_program_exit(int status, void *unused) {
-    (void)unused;
-    report_end(status != 0);
-}
-
-static void watch_for_exit(void) {
-    static atomic_flag watching = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&watching)) {
-        on_exit(on_program_exit, NULL);
+static void remark_on_hold(Diagnosis *diagnosis, const Finding *finding) {
+    if (settings.level >= LEVEL_NOTE && identity_is_wanted(identity_of(finding))) {
+        log_write(log_remark(diagnosis->arena, "held",
+                             text_format(diagnosis->arena, "holding %s, which may be a harmless probe: %s",
+                                         code_name(finding->code), finding->summary)));
     }
 }
 
+static Ticket put_on_hold(Finding *finding, Hold hold) {
+    if (hold == HOLD_AS_SUSPECT) {
+        finding_fact(finding, "held",
+                     "this happened earlier, and may be harmless; it is shown because the program then "
+                     "failed, or read the error");
+    }
+    const char *text = written_out(finding);
+    reporter = getpid();
+    return held_add(identity_of(finding), hold, text,
+                    settings.ignored[finding->code] ? NULL : said_prepare(finding, text));
+}
+
 void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller) {
-    Identity identity = identity_of(finding);
-    if (!claim_to_hold(identity)) {
+    if (!claim_to_hold(identity_of(finding))) {
         return;
     }
     /* A program that goes on to ask for another name was only trying the last. */
     if (finding->code == CODE_KERNEL_NOT_FOUND) {
         held_drop_code(CODE_KERNEL_NOT_FOUND);
     }
-    if (!held_has_room(finding->code)) {
-        return;
+    if (held_has_room(finding->code)) {
+        remark_on_hold(diagnosis, finding);
+        backtrace_add_caller(finding, diagnosis_objects(diagnosis), caller);
+        put_on_hold(finding, HOLD_AS_SUSPECT);
     }
-    if (settings.level >= LEVEL_NOTE && identity_is_wanted(identity)) {
-        log_write(log_remark(diagnosis->arena, "held",
-                             text_format(diagnosis->arena, "holding %s, which may be a harmless probe: %s",
-                                         code_name(finding->code), finding->summary)));
+}
+
+Ticket report_hold_with_ticket(Diagnosis *diagnosis, Finding *finding, Hold hold) {
+    if (claim_to_hold(identity_of(finding))) {
+        remark_on_hold(diagnosis, finding);
     }
-    finding_fact(finding, "held",
-                 "this happened earlier, and may be harmless; it is shown because the program then "
-                 "failed, or read the error");
-    backtrace_add_caller(finding, diagnosis_objects(diagnosis), caller);
-    const char *text = written_out(finding);
-    Said *record = settings.ignored[finding->code] ? NULL : said_prepare(finding, text);
-    held_add(identity, text, record);
-    watch_for_exit();
+    return put_on_hold(finding, hold);
 }
 
 bool report_has_said(Code code) {
@@ -104,6 +106,7 @@ bool report_has_said(Code code) {
 
 static void write_summary(void) {
     char line[256];
+    int own_pid = getpid();
     unsigned errors = claims_of_severity(SEVERITY_ERROR);
     unsigned warnings = claims_of_severity(SEVERITY_WARNING);
     if (settings.json) {
@@ -117,12 +120,13 @@ static void write_summary(void) {
 }
 
 void report_end(bool in_failure) {
-    if (own_pid != getpid() || atomic_exchange(&ended, true)) {
+    if (!reporter || reporter != getpid() || atomic_exchange(&ended, true)) {
         return;
     }
+    held_release_overdue(UINT64_MAX);
     /* With the cause known, what was only suspected would be noise. */
     if (in_failure && !claims_explain_failure()) {
-        held_release_at_failure();
+        held_release_suspects();
     }
     if (settings.level >= LEVEL_NOTE) {
         write_summary();
@@ -140,20 +144,20 @@ void report_debug(Diagnosis *diagnosis, const char *format, ...) {
 }
 
 void report_start(Diagnosis *diagnosis) {
-    own_pid = getpid();
     log_start();
     handover_start();
     if (settings.level >= LEVEL_NOTE) {
         log_write(log_remark(diagnosis->arena, "active",
                              text_format(diagnosis->arena, "release " CUDAWHY_VERSION " is watching %s (process %d)",
-                                         program_invocation_short_name, own_pid)));
-        watch_for_exit();
+                                         program_invocation_short_name, getpid())));
+        reporter = getpid();
     }
 }
 
 void report_forget(void) {
     ended = false;
-    own_pid = getpid();
+    reporter = settings.level >= LEVEL_NOTE ? getpid() : 0;
+    handover_forget();
     claims_forget();
     held_forget();
     repeats_forget();

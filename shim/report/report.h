@@ -3,6 +3,7 @@
 
 #include "core/report/finding.h"
 #include "shim/diagnose/diagnosis.h"
+#include "shim/report/held.h"
 
 /* Says the finding, unless its cause was said before, or it is ignored or an echo of an earlier one. */
 void report_say(Diagnosis *diagnosis, Finding *finding);
@@ -10,6 +11,9 @@ void report_say_without_backtrace(Diagnosis *diagnosis, Finding *finding);
 
 /* Keeps the finding back until the program shows that it mattered. held.h lets it go. `caller` may be NULL. */
 void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller);
+
+/* The same for a finding that its caller will say or drop. It may be held many times, and gets no backtrace here. */
+Ticket report_hold_with_ticket(Diagnosis *diagnosis, Finding *finding, Hold hold);
 
 /* The process is ending. Safe in a signal handler. */
 void report_end(bool in_failure);

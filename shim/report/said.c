@@ -1,8 +1,8 @@
 #include "shim/report/said.h"
 
 #include "core/report/writer.h"
+#include "shim/process/signals.h"
 #include "shim/report/settings.h"
-#include "shim/shim.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -42,6 +42,10 @@ Said *said_prepare(const Finding *finding, const char *text) {
 void said_publish(Said *record) {
     while (record && !atomic_compare_exchange_weak(&newest, &record->older, record)) {
     }
+}
+
+const char *said_headline_in(const Said *record) {
+    return record ? record->headline : NULL;
 }
 
 const char *said_headline(const Finding *finding) {
@@ -86,18 +90,15 @@ const char *said_headline_of_result(Api api, int result) {
     return NULL;
 }
 
-const char *annotated(const char *text, const char *headline) {
+static const char *join_once(const char *text, const char *headline) {
     static char *_Atomic made[MOST_ANNOTATIONS];
-    int saved_errno = errno;
     char *joined = NULL;
-    if (!settings.annotate || !text || !headline || asprintf(&joined, "%s [%s]", text, headline) < 0) {
-        errno = saved_errno;
+    if (asprintf(&joined, "%s [%s]", text, headline) < 0) {
         return text;
     }
     for (size_t i = 0; i < MOST_ANNOTATIONS; i++) {
         char *known = NULL;
         if (atomic_compare_exchange_strong(&made[i], &known, joined)) {
-            errno = saved_errno;
             return joined;
         }
         if (strcmp(known, joined) == 0) {
@@ -106,14 +107,23 @@ const char *annotated(const char *text, const char *headline) {
         }
     }
     free(joined);
-    errno = saved_errno;
     return text;
 }
 
-EXPORTED size_t cudawhy_shim_last_finding(char *buffer, size_t size);
-size_t cudawhy_shim_last_finding(char *buffer, size_t size) {
+const char *annotated(const char *text, const char *headline) {
+    if (settings.annotate && text && headline) {
+        int saved_errno = errno;
+        signals_defer();
+        text = join_once(text, headline);
+        signals_resume();
+        errno = saved_errno;
+    }
+    return text;
+}
+
+const char *said_newest_text(void) {
     const Said *record = newest;
-    return (size_t)snprintf(buffer, size, "%s", record ? record->text : "");
+    return record ? record->text : "";
 }
 
 void said_forget(void) {

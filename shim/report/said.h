@@ -7,11 +7,17 @@
 
 typedef struct Said Said;
 
-/* `text` is the finding as it is logged. NULL if there is no memory. */
+/* `text` is the finding as it is logged. NULL if there is no memory. Until it is published, free will do. */
 Said *said_prepare(const Finding *finding, const char *text);
 
 /* Takes NULL too. Safe in a signal handler. */
 void said_publish(Said *record);
+
+/* Takes NULL too. */
+const char *said_headline_in(const Said *record);
+
+/* Empty if nothing was said. */
+const char *said_newest_text(void);
 
 /* The headline under which this cause was said, or NULL. */
 const char *said_headline(const Finding *finding);

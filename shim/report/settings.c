@@ -2,6 +2,8 @@
 
 #include "core/base/file.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 Settings settings = {.level = LEVEL_WARNING};
@@ -74,13 +76,16 @@ static void read_expected(Arena *arena, FindingList *complaints) {
     }
 }
 
-/* Made absolute now, as the program may change its folder. */
+/* Made absolute now, as the program may change its folder. Kept off the heap, where a leak checker would find it. */
 static const char *log_path(Arena *arena) {
+    static char absolute[PATH_MAX + 1]; /* one that is cut here is still too long to open */
     const char *path = value_of(arena, "CUDAWHY_LOG");
     if (!path || strcmp(text_lower(arena, path), "stderr") == 0) {
         return NULL;
     }
-    return strdup(path[0] == '/' ? path : text_format(arena, "%s/%s", path_resolve(arena, "."), path));
+    const char *whole = path[0] == '/' ? path : text_format(arena, "%s/%s", path_resolve(arena, "."), path);
+    snprintf(absolute, sizeof absolute, "%s", whole);
+    return absolute;
 }
 
 FindingList settings_read(Arena *arena) {

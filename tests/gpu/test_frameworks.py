@@ -36,3 +36,9 @@ def test_framework(case, stage):
     if not importlib.util.find_spec(package):
         pytest.skip(f"{package} is not installed")
     assert check_case(case, stage).stdout, "the program printed no result"
+
+
+@pytest.mark.fills_the_gpu
+@pytest.mark.skipif(not importlib.util.find_spec("cupy"), reason="cupy is not installed")
+def test_cupy_recovers_in_silence(stage):
+    assert check_case(Case("cupy-recovers", script("cupy_memory"), fallback="auto"), stage).stdout == "True 6\n"

@@ -45,9 +45,24 @@ def test_load_by_path_is_explained_at_once_and_only_once(opener, tmp_path, runti
     assert result.stdout == run(command, env=at_hand, shim=False).stdout
 
 
-def test_without_a_gpu_it_is_a_warning_that_says_so(opener, tmp_path, runtime, at_hand):
-    finding = run([opener, plugin(tmp_path / "libjni.so", runtime)], env={**at_hand, **NO_GPU}).only("library-off-path")
-    assert finding.severity == "warning" and "no sign of a GPU" in finding.text
+@pytest.mark.parametrize("hidden", ["-1", "", None], ids=["minus-one", "empty", "no-gpu-at-all"])
+@pytest.mark.parametrize("lacks", ["runtime", "driver"])
+def test_without_a_gpu_a_plugin_matters_only_if_the_program_fails(opener, tmp_path, runtime, at_hand, hidden, lacks):
+    if hidden is None and Path("/proc/driver/nvidia").exists():
+        pytest.skip("this machine has a GPU")
+    library = plugin(tmp_path / "libjni.so", runtime if lacks == "runtime" else plugin(tmp_path / "away/libcuda.so.1"))
+    env = {**at_hand, "CUDA_VISIBLE_DEVICES": hidden}
+    carried_on = run([opener, library], env=env)
+    if not carried_on.stdout:
+        pytest.skip("this machine has a driver")
+    assert carried_on.log == ""
+    [finding] = run([opener, library, "exit=1"], env=env).findings
+    assert finding.severity == "warning" and "no sign of a GPU" in finding.text and "libjni.so" in finding.text
+
+
+def test_without_a_gpu_the_exception_still_carries_the_headline(opener, tmp_path, runtime, at_hand):
+    result = run([opener, plugin(tmp_path / "libjni.so", runtime)], env={**at_hand, **NO_GPU, "CUDAWHY_ANNOTATE": 1})
+    assert "warning[library-off-path]" in result.stdout and result.log == ""
 
 
 def test_file_that_lacks_only_the_driver_gets_the_drivers_finding(opener, tmp_path):

@@ -1,13 +1,10 @@
-"""`cudawhy run`."""
+"""`cudawhy run`: its options, and what it reports. test_run_like_the_program.py covers the rest."""
 
 import json
 import os
-import pty
 import shutil
 import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -70,76 +67,6 @@ def test_streams_arguments_and_status_pass_through():
     assert cudawhy("run", "sh", "-c", "kill -TERM $$").returncode == -signal.SIGTERM
 
 
-COUNTS_SIGNALS = """
-import signal, sys
-signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
-print("ready", flush=True)
-signal.alarm(30)
-first = signal.sigwait([signal.SIGINT, signal.SIGTERM])
-sys.exit(99 if signal.sigtimedwait([first], 0.3) else first)
-"""
-ANSWERS_TWO_SIGNALS = """
-import signal
-signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
-for _ in range(2):
-    print("ready", flush=True)
-    assert signal.sigtimedwait([signal.SIGUSR1], 20) and not signal.sigtimedwait([signal.SIGUSR1], 1)
-"""
-
-IN_OWN_GROUP = "import os; os.setpgid(0, 0)"
-
-
-def family_of(pid):
-    """`cudawhy run`, its command and its witness, once the last has started."""
-    for _ in range(3000):
-        children = [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-        if "cat\n" in (Path(f"/proc/{child}/comm").read_text() for child in children):
-            return [pid, *children]
-        time.sleep(0.01)
-    raise TimeoutError
-
-
-def to_each(pid, number):
-    for member in reversed(family_of(pid)):
-        os.kill(member, number)
-
-
-@pytest.mark.parametrize("send, prelude", [(os.kill, ""), (os.killpg, ""), (to_each, ""), (os.killpg, IN_OWN_GROUP)])
-def test_signal_reaches_the_program_once(send, prelude):
-    with subprocess.Popen([CLI, "run", sys.executable, "-c", prelude + COUNTS_SIGNALS], stdout=subprocess.PIPE,
-                          start_new_session=True) as process:
-        process.stdout.readline()
-        send(process.pid, signal.SIGTERM)
-        assert process.wait(30) == signal.SIGTERM
-
-
-def test_signal_for_run_alone_is_passed_on_after_one_for_the_group():
-    with subprocess.Popen([CLI, "run", sys.executable, "-c", ANSWERS_TWO_SIGNALS], stdout=subprocess.PIPE,
-                          start_new_session=True) as process:
-        for send in (os.killpg, os.kill):
-            process.stdout.readline()
-            send(process.pid, signal.SIGUSR1)
-        assert process.wait(30) == 0
-
-
-@pytest.mark.parametrize("prelude", ["", IN_OWN_GROUP])
-def test_interrupt_from_a_terminal_reaches_the_program_once(prelude):
-    pid, terminal = pty.fork()
-    if pid == 0:
-        os.execv(CLI, [CLI, "run", sys.executable, "-c", prelude + COUNTS_SIGNALS])
-    os.read(terminal, 100)
-    os.write(terminal, b"\x03")
-    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == signal.SIGINT
-    os.close(terminal)
-
-
-def test_program_does_not_outlive_a_killed_run():
-    with subprocess.Popen([CLI, "run", "sh", "-c", "echo; exec sleep 60"], stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        process.kill()
-        assert process.communicate(timeout=30)[0] == b""
-
-
 def test_program_that_the_loader_refuses_is_explained(tmp_path):
     runtime = nvidia_library(tmp_path / "cuda/lib64", "libcudart.so.7.5")
     app = compile_c(MAIN, tmp_path / "app", "-Wl,--no-as-needed", runtime)
@@ -149,6 +76,25 @@ def test_program_that_the_loader_refuses_is_explained(tmp_path):
     cudawhy("run", "--json", "--log", "found.log", app, env=env, cwd=tmp_path)
     assert json.loads((tmp_path / "found.log").read_text())["code"] == "library-off-path"
     assert "cudawhy" not in cudawhy("run", "--ignore", "library-off-path", app, env=env).stderr.replace(str(tmp_path), "")
+
+
+def test_library_in_a_folder_that_only_the_real_loader_knows_is_not_called_missing(tmp_path):
+    library = nvidia_library(tmp_path / "lib/glibc-hwcaps/x86-64-v2", "libcudart.so.7.5")
+    app = compile_c(MAIN, tmp_path / "app", "-Wl,--no-as-needed", library, f"-Wl,-rpath,{tmp_path}/lib")
+    if run([app], shim=False).returncode:
+        pytest.skip("this loader does not search glibc-hwcaps/x86-64-v2")
+    result = cudawhy("run", app)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("binding, called, status", [("lazy", False, 0), ("lazy", True, 127), ("now", False, 127)])
+def test_missing_function_is_explained_only_if_the_loader_misses_it(tmp_path, binding, called, status):
+    new = nvidia_library(tmp_path / "new", "libcublas.so.7.5", source="void cublasNewer(void) {}")
+    nvidia_library(tmp_path / "old", "libcublas.so.7.5")
+    app = compile_c("void cublasNewer(void); int main(int count, char **words) { if (count > 1) cublasNewer(); }",
+                    tmp_path / "app", new, f"-Wl,-z,{binding}")
+    result = cudawhy("run", app, *["call"] * called, env={"LD_LIBRARY_PATH": tmp_path / "old"})
+    assert (result.returncode, result.stderr.count("cudawhy: error[")) == (status, status // 127), result
 
 
 def test_library_that_is_preloaded_is_not_blamed_for_the_programs_own_status(tmp_path):
@@ -184,6 +130,21 @@ def test_what_was_held_is_shown_after_a_crash(tmp_path):
     assert crash.returncode == -signal.SIGSEGV and crash.stderr.count("opener needs libcudart.so.7.5") == 1, crash
     other = nvidia_library(tmp_path, "libcudart.so.8.0")
     assert cudawhy("run", opener, "libcudart.so.7.5", other, "crash", cwd=tmp_path).stderr == ""
+
+
+def test_what_was_held_is_shown_after_the_crash_of_what_a_script_became(tmp_path):
+    opener = compile_c(Path(__file__).parent / "fixtures/open_libraries.c", tmp_path / "opener")
+    crash = cudawhy("run", "sh", "-c", 'exec "$0" libcudart.so.7.5 crash', opener, cwd=tmp_path)
+    assert crash.stderr.count("opener needs libcudart.so.7.5") == 1, crash
+
+
+@pytest.mark.parametrize("end", ["os.kill(os.getpid(), 15)", "os.kill(os.getpid(), 9)",
+                                 "os.execlp('sh', 'sh', '-c', 'kill -SEGV $$')",
+                                 "os.fork() or os.kill(os.getpid(), 11); os.wait(); os._exit(0)"],
+                         ids=["terminated", "killed", "another-program-crashes", "a-child-crashes"])
+def test_what_was_held_is_not_shown_after_any_other_end(end, tmp_path):
+    script = f"import ctypes, os\ntry: ctypes.CDLL('libcudart.so.7.5')\nexcept OSError: {end}"
+    assert cudawhy("run", sys.executable, "-c", script, cwd=tmp_path).stderr == ""
 
 
 @pytest.mark.parametrize("linkage", ["-static", "-static-pie"])

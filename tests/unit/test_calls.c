@@ -53,6 +53,12 @@ TEST(smaller_pieces_are_not_advised_when_another_process_holds_the_card) {
     assert_never_says(rule_out_of_memory(test_arena, &facts), "another process");
 }
 
+TEST(what_a_refused_pool_has_gathered_is_not_blamed_on_another_process) {
+    MemoryFacts facts = {.gpu.sm = 90, .asked = GIB(78), .total = GIB(80), .has_freed = true, .pool_reserved = GIB(79)};
+    assert_never_says(rule_out_of_memory(test_arena, &facts), "another process");
+    assert_never_says(rule_out_of_memory(test_arena, &facts), "nvidia-smi");
+}
+
 TEST(a_handle_starved_by_tensorflows_pool_names_the_setting) {
     MemoryFacts facts = {.gpu.sm = 75, .total = GIB(8), .ever_allocated = GIB(8), .handle_of = "cuDNN"};
     LIST_PUSH(test_arena, &facts.loaded_files, "/lib/libtensorflow_framework.so.2");

@@ -1,4 +1,5 @@
 /* The kernel module is not there, or its device nodes are out of reach. */
+#include "core/base/errors.h"
 #include "core/rules/driver/advice.h"
 #include "core/rules/driver/causes.h"
 
@@ -225,7 +226,7 @@ Finding *cause_denied_nodes(Arena *arena, const DriverFacts *facts) {
     Finding *finding =
         finding_new(arena, CODE_DEVICE_ACCESS, SEVERITY_ERROR, "this process may not open %s", node->path);
     finding_fact(finding, "node", "mode %04o, group %u%s: %s", (unsigned)node->mode, (unsigned)node->group,
-                 node->group_name ? text_format(arena, " (%s)", node->group_name) : "", strerror(node->error));
+                 node->group_name ? text_format(arena, " (%s)", node->group_name) : "", error_meaning(node->error));
     bool group_may = (node->mode & 0060) == 0060;
     if (node->error == EPERM) {
         advise_on_cgroup(finding, facts);
@@ -268,7 +269,7 @@ Finding *cause_uvm(Arena *arena, const DriverFacts *facts) {
         finding_new(arena, CODE_UVM_UNAVAILABLE, SEVERITY_ERROR, "the nvidia_uvm module %s, as it can after a suspend",
                     facts->uvm_error ? "has stopped working" : "has likely stopped working");
     finding_fact(finding, "node", "%s %s", node->path,
-                 facts->uvm_error ? text_format(arena, "does not open: %s", strerror(facts->uvm_error))
+                 facts->uvm_error ? text_format(arena, "does not open: %s", error_meaning(facts->uvm_error))
                                   : "opens, so the cause may lie elsewhere");
     finding_fix(finding,
                 "%send the programs that use CUDA, and run sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm%s",

@@ -1,4 +1,5 @@
 /* The driver is in place, and still turns the process away or does not answer. */
+#include "core/base/errors.h"
 #include "core/rules/driver/advice.h"
 #include "core/rules/driver/causes.h"
 
@@ -48,7 +49,7 @@ Finding *cause_denied_call(Arena *arena, const DriverFacts *facts) {
         return NULL;
     }
     Finding *finding = finding_new(arena, CODE_SANDBOX, SEVERITY_ERROR, "the driver needs %s, which fails here: %s",
-                                   sandbox->call, strerror(sandbox->error));
+                                   sandbox->call, error_meaning(sandbox->error));
     describe_sandbox(finding, sandbox);
     if (sandbox->error == ENOENT) {
         finding_fix(finding, "mount /proc in this root: mount -t proc proc /proc");

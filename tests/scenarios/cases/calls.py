@@ -52,7 +52,7 @@ def memory():
     # Asking a real GPU for more managed memory than it has can hang it.
     yield mistake("allocate_managed-a-tebibyte", f"allocate_managed={TEBIBYTE}", 2, too_much, only="simulator")
     yield mistake("allocate-a-negative-size", "allocate=-4096", 2, error("out-of-memory", "-4096", lacks=["batch"]))
-    yield mistake("allocate-and-recover", f"allocate_what_fits={256 * TEBIBYTE}", 0, error("out-of-memory"))
+    yield mistake("allocate-and-recover", f"allocate_what_fits={256 * TEBIBYTE}", 0)
     yield mistake("allocate-every-way", "allocate=4096 allocate_async=4096 allocate_managed=4096 "
                   "allocate_pitched=1048576", 0)
     yield Case("allocate-a-tebibyte-static", [linked(Unit("mistakes", "sm_90"), linkage="static"),

@@ -1,0 +1,28 @@
+#include "shim/interpose/locked.h"
+
+#include "shim/interpose/next.h"
+#include "shim/shim.h"
+
+#include <stddef.h>
+
+static __thread void (*waiting_work)(void) __attribute__((tls_model("initial-exec")));
+
+static void do_nothing(void) {
+}
+
+/* glibc lends nobody its lock, but dlsym runs the resolver of an indirect function while it holds it. */
+__attribute__((used)) static void (*run_waiting_work(void))(void) {
+    if (waiting_work) {
+        waiting_work();
+    }
+    return do_nothing;
+}
+
+EXPORTED void cudawhy_shim_locked(void) __attribute__((ifunc("run_waiting_work")));
+
+void with_loader_locked(void (*work)(void)) {
+    void (*interrupted)(void) = waiting_work;
+    waiting_work = work;
+    next_functions()->libcs_dlsym(RTLD_DEFAULT, "cudawhy_shim_locked");
+    waiting_work = interrupted;
+}

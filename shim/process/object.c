@@ -1,0 +1,45 @@
+#include "shim/process/object.h"
+
+#include "shim/process/pages.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+const Elf64_Phdr *object_segment_at(const Object *object, const void *address) {
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const Elf64_Phdr *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD && (uintptr_t)address - object->base - segment->p_vaddr < segment->p_memsz) {
+            return segment;
+        }
+    }
+    return NULL;
+}
+
+void *object_address(const Object *object, uintptr_t offset) {
+    return (void *)(object->base + offset);
+}
+
+Bytes object_segment_bytes(const Object *object, const Elf64_Phdr *segment) {
+    bool readable = segment->p_type == PT_LOAD && (segment->p_flags & PF_R);
+    return readable ? bytes_of(object_address(object, segment->p_vaddr), segment->p_filesz) : (Bytes){0};
+}
+
+bool object_write(const Object *object, void *address, uintptr_t word) {
+    const Elf64_Phdr *segment = object_segment_at(object, address);
+    if (!segment) {
+        return false;
+    }
+    uintptr_t page_size = (uintptr_t)getpagesize();
+    char *page = (char *)address - (uintptr_t)address % page_size;
+    /* The kernel is asked, as the loader may have yet to protect the page, and to finish writing to it. */
+    bool read_only = !word_is_writable(address);
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    if (read_only && mprotect(page, page_size, protection | PROT_WRITE) != 0) {
+        return false;
+    }
+    __atomic_store_n((uintptr_t *)address, word, __ATOMIC_RELEASE);
+    if (read_only) {
+        mprotect(page, page_size, protection);
+    }
+    return true;
+}
