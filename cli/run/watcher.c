@@ -21,6 +21,7 @@
 
 enum {
     TICK_MILLISECONDS = 100,
+    LOOKS_AFTER_LIFELINE = 200,
     STACK_SIZE = 256 << 10
 };
 
@@ -68,7 +69,10 @@ static void *follow_lifeline(void *context) {
             pthread_mutex_consistent(&watch->handover->lifeline);
         }
         pthread_mutex_unlock(&watch->handover->lifeline);
-        look(watch);
+        /* The thread that let go may be a little ahead of the first one, which has the status. */
+        for (int i = 0; i < LOOKS_AFTER_LIFELINE && look(watch) == STILL_RUNNING; i++) {
+            nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+        }
     }
     return NULL;
 }
@@ -158,6 +162,7 @@ void watcher_start(Arena *arena, const char *at_127) {
         return;
     }
     watch.ready = ready[1];
+    watch.handover->watcher_has_own_text = at_127;
     /* A child that is made with no exit signal sends no SIGCHLD, and `wait` does not see it. */
     pid_t child = clone(become_watcher, (char *)arena_alloc(arena, STACK_SIZE) + STACK_SIZE, 0, &watch);
     close(ready[1]);

@@ -52,10 +52,8 @@ void diagnosis_free(Diagnosis *diagnosis) {
 
 void diagnosis_run(Work *work, void *context) {
     Diagnosis *diagnosis = NULL;
-    signals_defer();
     diagnosis_continue(&diagnosis, work, context);
     diagnosis_free(diagnosis);
-    signals_resume();
 }
 
 ObjectList diagnosis_objects(Diagnosis *diagnosis) {

@@ -122,7 +122,7 @@ static bool loader_finds_libcuda(void) {
     void *handle = next_functions()->dlopen(LIBCUDA, RTLD_LAZY | RTLD_NOLOAD);
     bool found = handle || !next_functions()->dlerror();
     if (handle) {
-        next_functions()->dlclose(handle);
+        dlclose(handle);
     }
     errno = saved_errno;
     return found;

@@ -6,6 +6,7 @@
 #include "shim/diagnose/failure.h"
 #include "shim/process/pages.h"
 #include "shim/process/pins.h"
+#include "shim/process/listing.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -45,7 +46,7 @@ static void unpin(Repointed *repointed) {
 
 /* Takes over the draft's arena. */
 static void put_in_place(const Object *object, const Source *source, Repointed *draft) {
-    Repointed *repointed = word_is_writable((void *)source->address) ? malloc(sizeof *repointed) : NULL;
+    Repointed *repointed = word_write_error((void *)source->address) ? NULL : malloc(sizeof *repointed);
     if (!repointed) {
         return;
     }
@@ -94,13 +95,11 @@ void repointed_rescue(Arena *scratch, const Object *object, const Source *source
     arena_release(work);
 }
 
-static bool put_back(const Object *object, void *context) {
+static void put_back(const Object *object, void *context) {
+    (void)object;
     Repointed *repointed = context;
-    if (object->serial == repointed->file) {
-        write_wrapper(repointed->wrapper, repointed->original);
-        repointed->refused = true;
-    }
-    return object->serial != repointed->file;
+    write_wrapper(repointed->wrapper, repointed->original);
+    repointed->refused = true;
 }
 
 typedef struct {
@@ -111,13 +110,13 @@ typedef struct {
     const void *copy;
 } Trial;
 
-/* The driver must not be called while the file is pinned, so it gets nothing that points into the file. */
+/* The driver must not be called while the file is kept loaded, so it gets nothing that points into the file. */
 static void prepare_trial(const Object *object, void *context) {
+    (void)object;
     Trial *trial = context;
     const Repointed *repointed = trial->repointed;
-    Source original = object->serial == repointed->file ? source_in_memory(trial->arena, &repointed->original)
-                                                        : (Source){.is_gone = true};
-    if (original.is_gone || fit_runs(source_fit(&original, trial->platform))) {
+    Source original = source_in_memory(trial->arena, &repointed->original);
+    if (fit_runs(source_fit(&original, trial->platform))) {
         return;
     }
     original.address = repointed->wrapper;
@@ -132,11 +131,11 @@ static void prepare_trial(const Object *object, void *context) {
 static void try_copy(Diagnosis *diagnosis, Repointed *repointed, const Platform *platform) {
     Trial trial = {arena_child(diagnosis->arena), repointed, platform, {.is_gone = true}, NULL};
     const Object *object = diagnosis_object_at(diagnosis, repointed->wrapper);
-    if (object) {
+    if (object && object->serial == repointed->file) {
         object_inspect(trial.arena, object, prepare_trial, &trial);
     }
     if (trial.copy && result_is_about_gpu_code((int)trial_load(trial.arena, trial.copy, NULL, NULL))) {
-        objects_visit(put_back, repointed);
+        object_inspect(trial.arena, object, put_back, repointed);
     } else if (!trial.original.is_gone) {
         rescue_announce(diagnosis, &trial.original, repointed->rescue.steps);
     }

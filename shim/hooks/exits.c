@@ -14,7 +14,6 @@ static void at_exit(int status, void *unused) {
     (void)unused;
     static atomic_flag done = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&done)) {
-        listing_process_exits();
         probes_end(status != 0);
         report_end(status != 0);
     }

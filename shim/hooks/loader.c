@@ -18,8 +18,25 @@
 static atomic_bool has_news_for_probes;
 static atomic_bool has_news_for_runtimes;
 
+/* Nearly every file calls this, with an address of its own, as its last destructor. */
+static void file_ends(void *handle) {
+    next_functions()->finalize(handle);
+    int saved_errno = errno;
+    listing_file_ends(handle);
+    errno = saved_errno;
+}
+
+EXPORTED void exported_finalize(void *handle) __asm__("__cxa_finalize") __attribute__((alias("file_ends")));
+
+/* A file that was opened with RTLD_DEEPBIND has found the C library's function ahead of ours. */
+static bool notice_file(const Object *object, bool may_end) {
+    imports_hook(object);
+    return !may_end ||
+           imports_redirect(object, "__cxa_finalize", (void *)next_functions()->finalize, (void *)file_ends);
+}
+
 static void update_listing(const void *ready) {
-    if (listing_update(ready, imports_hook)) {
+    if (listing_update(ready, notice_file)) {
         has_news_for_probes = true;
         has_news_for_runtimes = true;
     }
@@ -82,13 +99,6 @@ void file_begins(void) {
     errno = saved_errno;
 }
 
-/* The same files call this, with an address of their own, as their last destructor. */
-EXPORTED void file_ends(void *handle) __asm__("__cxa_finalize");
-void file_ends(void *handle) {
-    next_functions()->finalize(handle);
-    listing_file_ends(handle);
-}
-
 void *route_dlopen(const char *name, int flags, const void *caller) {
     if (shim_started() && !this_thread.diagnosing) {
         catch_up();
@@ -105,20 +115,6 @@ void *route_dlopen(const char *name, int flags, const void *caller) {
         dlerror_note_open((Open){name, caller});
     }
     return (void *)next_functions()->dlopen;
-}
-
-EXPORTED int dlclose(void *handle) {
-    dlerror_superseded();
-    if (!shim_started()) {
-        return next_functions()->dlclose(handle);
-    }
-    listing_close_begins();
-    int result = next_functions()->dlclose(handle);
-    if (result == 0) {
-        catch_up();
-    }
-    listing_close_ends();
-    return result;
 }
 
 /* The second door. A search from a handle is the same whoever asks, so this may be a call. */
@@ -164,5 +160,5 @@ EXPORTED int dladdr(const void *address, Dl_info *info) {
 }
 
 EXPORTED int dladdr1(const void *address, Dl_info *info, void **extra, int flags) {
-    return next_functions()->dladdr1(behind_thunk(address), info, extra, flags);
+    return next_functions()->is_musl ? 0 : next_functions()->dladdr1(behind_thunk(address), info, extra, flags);
 }

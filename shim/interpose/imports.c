@@ -2,6 +2,18 @@
 
 #include "shim/process/dynamic.h"
 
+#ifdef __aarch64__
+enum {
+    CALL_SLOT = R_AARCH64_JUMP_SLOT,
+    ADDRESS_SLOT = R_AARCH64_GLOB_DAT
+};
+#else
+enum {
+    CALL_SLOT = R_X86_64_JUMP_SLOT,
+    ADDRESS_SLOT = R_X86_64_GLOB_DAT
+};
+#endif
+
 static const Function *imported_function(const LiveTables *dynamic, size_t symbol_index) {
     const Elf64_Sym *symbol = &dynamic->symbols[symbol_index];
     return symbol->st_shndx == SHN_UNDEF ? function_exported_as(dynamic->names + symbol->st_name) : NULL;
@@ -53,6 +65,29 @@ void imports_hook(const Object *object) {
         hook_slots(object, &dynamic, dynamic.calls);
         hook_slots(object, &dynamic, dynamic.data);
     }
+}
+
+/* NULL if there is none. */
+static void **slot_of(const Object *object, const LiveTables *dynamic, uint32_t type, const char *name) {
+    Relocations relocations = type == CALL_SLOT ? dynamic->calls : dynamic->data;
+    uint64_t wanted = ELF64_R_INFO(dynamic_import_index(dynamic, name), type);
+    for (size_t i = 0; ELF64_R_SYM(wanted) && i < relocations.count; i++) {
+        if (relocations.entries[i].r_info == wanted) {
+            return (void **)object_address(object, relocations.entries[i].r_offset);
+        }
+    }
+    return NULL;
+}
+
+bool imports_redirect(const Object *object, const char *name, const void *from, const void *to) {
+    LiveTables dynamic = dynamic_of(object);
+    void **address = slot_of(object, &dynamic, ADDRESS_SLOT, name);
+    if (!address || *address != from) {
+        return address && *address == to;
+    }
+    void **call = slot_of(object, &dynamic, CALL_SLOT, name);
+    return (!call || object_write(object, (void *)call, (uintptr_t)to)) &&
+           object_write(object, (void *)address, (uintptr_t)to);
 }
 
 const Binding *imports_rebind(const Binding *binding) {

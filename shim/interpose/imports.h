@@ -7,6 +7,10 @@
 /* Call it with the loader locked. A second time does no harm. */
 void imports_hook(const Object *object);
 
+/* The same for one function that is not CUDA's, and whose address the object takes, if that is `from`.
+ * True if the import leads to `to`, now or already. */
+bool imports_redirect(const Object *object, const char *name, const void *from, const void *to);
+
 /* After a call through a binding with a lazy slot, which the loader has filled by then: hooks the slot again, and
  * returns the binding that knows the real address. */
 const Binding *imports_rebind(const Binding *binding);

@@ -27,18 +27,26 @@ static void *musls_dlsym(void) {
     return object_function(&(Object){.base = map->l_addr, .segments = &dynamic, .segment_count = 1}, "dlsym");
 }
 
+/* Our own dlsym has no version, so dlvsym passes over it. The C library comes before us if it is preloaded too. */
+static void *glibcs_dlsym(void) {
+    void *after_us = dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC);
+    return after_us ? after_us : dlvsym(RTLD_DEFAULT, "dlsym", OLDEST_GLIBC);
+}
+
+static void *find(const char *name) {
+    void *after_us = next.libcs_dlsym(RTLD_NEXT, name);
+    return after_us ? after_us : next.libcs_dlsym(RTLD_DEFAULT, name);
+}
+
 /* All at once, because a look-up made later would erase a dlerror that the program has yet to read.
  * Threads that race here store the same values. */
 const NextFunctions *next_functions(void) {
     if (!found) {
         next.is_musl = &musl_files != NULL;
-        /* Our own dlsym has no version, so dlvsym passes over it. */
-        next.libcs_dlsym =
-            (__typeof__(next.dlsym))(next.is_musl ? musls_dlsym() : dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC));
-#define FIND(field, name) next.field = (__typeof__(next.field))next.libcs_dlsym(RTLD_NEXT, name)
+        next.libcs_dlsym = (__typeof__(next.dlsym))(next.is_musl ? musls_dlsym() : glibcs_dlsym());
+#define FIND(field, name) next.field = (__typeof__(next.field))find(name)
         FIND(dlopen, "dlopen");
         FIND(dlsym, "dlsym");
-        FIND(dlclose, "dlclose");
         FIND(dlerror, "dlerror");
         FIND(dladdr, "dladdr");
         FIND(finalize, "__cxa_finalize");

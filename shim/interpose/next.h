@@ -7,7 +7,6 @@
 typedef struct {
     void *(*dlopen)(const char *name, int flags);
     void *(*dlsym)(void *handle, const char *name);
-    int (*dlclose)(void *handle);
     char *(*dlerror)(void);
     int (*dladdr)(const void *address, Dl_info *info);
     int (*dladdr1)(const void *address, Dl_info *info, void **extra, int flags);

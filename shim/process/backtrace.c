@@ -20,7 +20,8 @@ typedef struct {
     int result;
 } Iteration;
 
-/* Without the loader's counts, or the unwinder would use a cache that only the loader's lock guards. */
+/* The unwinder reads only the file that a frame of this thread is in.
+ * It is not given the loader's counts, or it would use a cache that only the loader's lock guards. */
 static bool offer_object(const Object *object, void *context) {
     Iteration *iteration = context;
     struct dl_phdr_info info = {.dlpi_addr = object->base,

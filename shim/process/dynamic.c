@@ -1,6 +1,7 @@
 #include "shim/process/dynamic.h"
 
 #include "core/base/file.h"
+#include "shim/process/signals.h"
 
 #include <sys/param.h>
 
@@ -126,44 +127,44 @@ void *object_function(const Object *object, const char *name) {
     return defined ? object_address(object, symbol->st_value) : NULL;
 }
 
-bool object_imports(const Object *object, const char *name) {
-    LiveTables dynamic = dynamic_of(object);
-    const Elf64_Sym *symbol = listed_symbol(&dynamic, name);
-    return symbol && symbol->st_shndx == SHN_UNDEF;
+size_t dynamic_import_index(const LiveTables *dynamic, const char *name) {
+    const Elf64_Sym *symbol = listed_symbol(dynamic, name);
+    return symbol && symbol->st_shndx == SHN_UNDEF ? (size_t)(symbol - dynamic->symbols) : 0;
 }
 
-void **object_address_slot(const Object *object, const char *name) {
+bool object_imports(const Object *object, const char *name) {
     LiveTables dynamic = dynamic_of(object);
-    const Elf64_Sym *symbol = listed_symbol(&dynamic, name);
-    for (size_t i = 0; symbol && i < dynamic.data.count; i++) {
-        if (dynamic.data.entries[i].r_info == ELF64_R_INFO((size_t)(symbol - dynamic.symbols), ADDRESS_SLOT)) {
-            return (void **)object_address(object, dynamic.data.entries[i].r_offset);
-        }
-    }
-    return NULL;
+    return dynamic_import_index(&dynamic, name);
 }
 
 PinnedFunction function_pin(const char *file_prefix, const char *name) {
     size_t position = 0;
     for (Listed *listed; (listed = listing_pin_next(&position)); listing_unpin(listed)) {
         const Object *object = listed_object(listed);
-        void *address = text_starts_with(path_name(object->path), file_prefix) ? object_function(object, name) : NULL;
+        if (!text_starts_with(path_name(object->path), file_prefix) || !listed_keep_loaded(listed)) {
+            continue;
+        }
+        void *address = object_function(object, name);
         if (address) {
             return (PinnedFunction){address, listed};
         }
+        listed_let_go(listed);
     }
     return (PinnedFunction){0};
 }
 
 void function_unpin(PinnedFunction *function) {
     if (function->file) {
+        listed_let_go(function->file);
         listing_unpin(function->file);
         function->file = NULL;
     }
 }
 
 void *loaded_function(const char *file_prefix, const char *name) {
+    signals_defer();
     PinnedFunction function = function_pin(file_prefix, name);
     function_unpin(&function);
+    signals_resume();
     return function.address;
 }

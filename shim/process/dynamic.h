@@ -3,18 +3,6 @@
 
 #include "shim/process/listing.h"
 
-#ifdef __aarch64__
-enum {
-    CALL_SLOT = R_AARCH64_JUMP_SLOT,
-    ADDRESS_SLOT = R_AARCH64_GLOB_DAT
-};
-#else
-enum {
-    CALL_SLOT = R_X86_64_JUMP_SLOT,
-    ADDRESS_SLOT = R_X86_64_GLOB_DAT
-};
-#endif
-
 typedef struct {
     const Elf64_Rela *entries;
     size_t count;
@@ -53,5 +41,5 @@ void *loaded_function(const char *file_prefix, const char *name);
 
 bool object_imports(const Object *object, const char *name);
 
-/* Where the object keeps the address of that import, or NULL. */
-void **object_address_slot(const Object *object, const char *name);
+/* Among its symbols; 0 if it does not import that. */
+size_t dynamic_import_index(const LiveTables *dynamic, const char *name);

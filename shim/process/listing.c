@@ -1,128 +1,95 @@
 #include "shim/process/listing.h"
 
-#include "shim/interpose/next.h"
-#include "shim/process/dynamic.h"
+#include "shim/process/clock.h"
+#include "shim/process/link_maps.h"
+#include "shim/process/object_copy.h"
 #include "shim/process/pages.h"
 #include "shim/process/pins.h"
 
-#include <link.h>
 #include <sys/auxv.h>
-#include <sys/param.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
-    MOST_FILES = 4096
+    MOST_FILES = 4096,
+    ROOM_FOR_COPIES = 4 << 20,
+    LONGEST_WAIT_MILLISECONDS = 10000
 };
 
-typedef enum {
-    NEVER_ENDS,
-    TELLS_OF_ITS_END, /* through our __cxa_finalize, as all files do that a compiler's driver linked */
-    ENDS_UNSEEN       /* linked without start files, or opened with RTLD_DEEPBIND */
-} Ending;
-
-/* Written only with the loader locked. A file that has ended keeps its slot, closed, until the loader drops it. */
+/* Written only with the loader locked. A file that has ended keeps its entry until the loader drops it. */
 struct Listed {
     Pins pins;
+    Pins keepers; /* open while the file's own memory may be read */
     const struct link_map *_Atomic map;
     _Atomic uint64_t serial;
-    atomic_uintptr_t start;
-    atomic_uintptr_t end;
-    _Atomic Ending ending;
+    atomic_bool has_ended;
+    bool never_ends;
     bool awaits_its_turn; /* it was listed when another file of the same dlopen was ready */
     bool still_loaded;
+    const char *live_path;
+    const Elf64_Phdr *live_segments;
     Object object;
-    Elf64_Phdr first_segment;
+    void *room; /* of the copy; the next file in this entry uses it again */
+    size_t room_size;
 };
-
-/* What glibc keeps beyond the public part of a link_map. */
-typedef struct {
-    const Elf64_Phdr *segments;
-    Elf64_Addr entry;
-    Elf64_Half segment_count;
-} MapTail;
-
-extern const Elf64_Ehdr own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-void own_finalize(void *handle) __asm__("__cxa_finalize");
 
 static Listed files[MOST_FILES];
 static atomic_size_t file_count;
 static const struct link_map *first_map;
-static size_t tail_offset;
 static uint64_t last_serial;
 static _Atomic uint64_t last_of_first_update;
 static atomic_bool is_updating;
-static atomic_uint closers;
-static atomic_uint readers_of_unseen;
-static atomic_bool is_exiting;
 static bool is_forked;
-static __thread unsigned own_pins __attribute__((tls_model("initial-exec")));
-
-static const MapTail *tail_of(const struct link_map *map) {
-    return (const MapTail *)((const char *)map + tail_offset);
-}
-
-static bool holds(const Listed *listed, const void *address) {
-    return (uintptr_t)address >= listed->start && (uintptr_t)address < listed->end;
-}
-
-/* A fork empties the counts, even of a pin that this thread still has. */
-static void count_down(atomic_uint *count) {
-    unsigned seen = *count;
-    while ((seen & PINS_COUNT) && !atomic_compare_exchange_weak(count, &seen, seen - 1)) {
-    }
-}
-
-/* Not with nanosleep, where a thread can be cancelled. A signal handler must not wait for the thread that it is on. */
-static void wait_for_readers(atomic_uint *count) {
-    while ((*count & PINS_COUNT) && !own_pins) {
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 50000}, NULL);
-    }
-}
-
-/* A dlclose that was called through the C library's own handle passes us by. */
-static bool is_still_mapped(const Listed *listed) {
-    return page_is_readable(listed->object.segments) &&
-           memcmp(listed->object.segments, &listed->first_segment, sizeof listed->first_segment) == 0;
-}
-
-static bool pin(Listed *listed) {
-    own_pins++;
-    if (!pins_take(&listed->pins)) {
-        own_pins--;
-        return false;
-    }
-    if (listed->ending == ENDS_UNSEEN) {
-        readers_of_unseen++;
-        if (closers || !is_still_mapped(listed)) {
-            listing_unpin(listed);
-            return false;
-        }
-    }
-    return true;
-}
 
 Listed *listing_pin_next(size_t *position) {
     while (*position < file_count) {
         Listed *listed = &files[(*position)++];
-        if (pin(listed)) {
-            return listed;
+        if (pins_take(&listed->pins)) {
+            if (!listed->has_ended) {
+                return listed;
+            }
+            listing_unpin(listed);
         }
     }
     return NULL;
 }
 
 void listing_unpin(Listed *listed) {
-    if (listed->ending == ENDS_UNSEEN) {
-        count_down(&readers_of_unseen);
+    if (pins_drop(&listed->pins)) {
+        pins_vacate(&listed->pins);
     }
-    count_down(&listed->pins);
-    own_pins--;
 }
 
 const Object *listed_object(const Listed *listed) {
     return &listed->object;
+}
+
+bool listed_can_be_kept(const Listed *listed) {
+    return listed->keepers & PINS_OPEN;
+}
+
+/* A file that was listed in the middle of a dlopen goes without a word if that then fails. */
+static bool is_still_mapped(const Listed *listed) {
+    return listed->never_ends || (page_is_readable(listed->live_segments) &&
+                                  memcmp(listed->live_segments, listed->object.segments, sizeof(Elf64_Phdr)) == 0);
+}
+
+bool listed_keep_loaded(Listed *listed) {
+    if (!pins_take(&listed->keepers)) {
+        return false;
+    }
+    if (!is_still_mapped(listed)) {
+        listed_let_go(listed);
+        return false;
+    }
+    return true;
+}
+
+/* A fork empties the count, even if this thread was among the keepers. */
+void listed_let_go(Listed *listed) {
+    unsigned seen = listed->keepers;
+    while ((seen & PINS_COUNT) && !atomic_compare_exchange_weak(&listed->keepers, &seen, seen - 1)) {
+    }
 }
 
 bool listing_has(uint64_t serial) {
@@ -137,56 +104,65 @@ bool listing_has(uint64_t serial) {
 bool listing_knows(const void *handle) {
     for (size_t i = 0; i < file_count; i++) {
         if (files[i].map == handle) {
-            return files[i].pins & PINS_OPEN;
+            return !files[i].has_ended;
         }
     }
     return false;
 }
 
-/* Of those that are open. */
-static Listed *file_at(const void *address) {
-    for (size_t i = 0; i < file_count; i++) {
-        if ((files[i].pins & PINS_OPEN) && holds(&files[i], address)) {
-            return &files[i];
-        }
+/* Pinned, or NULL. */
+static Listed *pin_file_at(const void *address) {
+    size_t position = 0;
+    Listed *listed = NULL;
+    while ((listed = listing_pin_next(&position)) && !object_segment_at(&listed->object, address)) {
+        listing_unpin(listed);
     }
-    return NULL;
+    return listed;
 }
 
 bool listing_began_with(const void *address) {
-    const Listed *listed = file_at(address);
-    return listed && listed->serial <= last_of_first_update;
+    Listed *listed = pin_file_at(address);
+    bool began = listed && listed->object.serial <= last_of_first_update;
+    if (listed) {
+        listing_unpin(listed);
+    }
+    return began;
 }
 
-/* The shim's own entry shows where the tail lies, as its values are known. */
+/* A keeper never waits, but a signal's handler may have stopped it. Not with nanosleep, which can be cancelled. */
+static void wait_for_keepers(Listed *listed) {
+    pins_close(&listed->keepers);
+    uint64_t deadline = listed->keepers & PINS_COUNT ? clock_milliseconds() + LONGEST_WAIT_MILLISECONDS : 0;
+    while ((listed->keepers & PINS_COUNT) && clock_milliseconds() < deadline) {
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 50000}, NULL);
+    }
+}
+
+void listing_file_ends(const void *address) {
+    Listed *listed = pin_file_at(address);
+    if (!listed) {
+        return;
+    }
+    if (!listed->never_ends) {
+        listed->has_ended = true;
+        wait_for_keepers(listed);
+    }
+    listing_unpin(listed);
+}
+
 bool listing_start(void) {
-    enum {
-        FARTHEST_TAIL = 1024
-    };
-    Dl_info unused;
-    const struct link_map *map = NULL;
-    if (!next_functions()->dladdr1(&own_header, &unused, (void **)&map, RTLD_DL_LINKMAP)) {
-        return false;
-    }
-    for (tail_offset = sizeof *map; tail_offset < FARTHEST_TAIL; tail_offset += sizeof(void *)) {
-        const MapTail *tail = tail_of(map);
-        if ((uintptr_t)tail->segments == (uintptr_t)&own_header + own_header.e_phoff &&
-            tail->segment_count == own_header.e_phnum) {
-            for (first_map = map; first_map->l_prev; first_map = first_map->l_prev) {
-            }
-            return true;
-        }
-    }
-    return false;
+    first_map = link_maps_start();
+    return first_map;
 }
 
-/* Files mostly come in the order of their slots, so the search starts after the last match. */
-static Listed *slot_of(const struct link_map *map, size_t *hint) {
+/* Files mostly come in the order of their entries, so the search starts after the last match. */
+static Listed *entry_of(const struct link_map *map, size_t *hint) {
+    Object live = link_map_object(map);
     size_t count = file_count;
     for (size_t step = 0; step < count; step++) {
         Listed *listed = &files[(*hint + step) % count];
-        if (listed->map == map && listed->object.segments == tail_of(map)->segments &&
-            listed->object.path == map->l_name && listed->object.base == map->l_addr) {
+        if (listed->map == map && listed->live_segments == live.segments && listed->live_path == live.path &&
+            listed->object.base == live.base) {
             *hint = (size_t)(listed - files) + 1;
             return listed;
         }
@@ -194,48 +170,50 @@ static Listed *slot_of(const struct link_map *map, size_t *hint) {
     return NULL;
 }
 
-static Ending ending_of(const Object *object) {
-    void *const *slot = object_address_slot(object, "__cxa_finalize");
-    return slot && *slot == (void *)own_finalize ? TELLS_OF_ITS_END : ENDS_UNSEEN;
-}
-
-static void note_extent(Listed *listed) {
-    uintptr_t start = UINTPTR_MAX;
-    uintptr_t end = 0;
-    for (size_t i = 0; i < listed->object.segment_count; i++) {
-        const Elf64_Phdr *segment = &listed->object.segments[i];
-        if (segment->p_type == PT_LOAD) {
-            start = MIN(start, segment->p_vaddr);
-            end = MAX(end, segment->p_vaddr + segment->p_memsz);
-        }
+/* Not from the heap, where a leak checker would find it. An entry's room at least doubles, so little is left behind. */
+static bool copy_into(Listed *listed, const Object *live) {
+    static uint64_t all_room[ROOM_FOR_COPIES / sizeof(uint64_t)];
+    static size_t used;
+    size_t needed = object_copy(live, &listed->object, listed->room, listed->room_size);
+    if (needed <= listed->room_size) {
+        return true;
     }
-    listed->start = listed->object.base + start;
-    listed->end = listed->object.base + end;
+    needed += listed->room_size;
+    if (needed > sizeof all_room - used) {
+        return false;
+    }
+    listed->room = (char *)all_room + used;
+    listed->room_size = needed;
+    used += needed;
+    object_copy(live, &listed->object, listed->room, listed->room_size);
+    return true;
 }
 
 /* NULL if there is no room. */
 static Listed *add(const struct link_map *map, bool never_ends) {
-    size_t index = 0;
-    while (index < MOST_FILES && !pins_claim(&files[index].pins)) {
-        index++;
+    Object live = link_map_object(map);
+    live.serial = ++last_serial;
+    Listed *listed = files;
+    while (listed < files + MOST_FILES && !pins_claim(&listed->pins)) {
+        listed++;
     }
-    if (index == MOST_FILES) {
+    if (listed == files + MOST_FILES) {
         return NULL;
     }
-    Listed *listed = &files[index];
-    listed->object = (Object){.path = map->l_name,
-                              .base = map->l_addr,
-                              .segments = tail_of(map)->segments,
-                              .segment_count = tail_of(map)->segment_count,
-                              .serial = ++last_serial};
-    listed->first_segment = listed->object.segments[0];
-    listed->ending = never_ends ? NEVER_ENDS : ending_of(&listed->object);
-    listed->serial = listed->object.serial;
+    if (!copy_into(listed, &live)) {
+        pins_vacate(&listed->pins);
+        return NULL;
+    }
+    listed->keepers = 0;
+    listed->has_ended = false;
+    listed->never_ends = never_ends;
+    listed->live_path = live.path;
+    listed->live_segments = live.segments;
+    listed->serial = live.serial;
     listed->map = map;
-    note_extent(listed);
     pins_open(&listed->pins);
-    if (index >= file_count) {
-        file_count = index + 1;
+    if (listed >= files + file_count) {
+        file_count = (size_t)(listed - files) + 1;
     }
     return listed;
 }
@@ -243,12 +221,12 @@ static Listed *add(const struct link_map *map, bool never_ends) {
 static void drop_unloaded(void) {
     for (size_t i = 0; i < file_count; i++) {
         Listed *listed = &files[i];
-        if (listed->pins && !listed->still_loaded) {
-            pins_close(&listed->pins);
-            wait_for_readers(&listed->pins);
+        if (!listed->still_loaded && pins_take(&listed->pins)) {
             listed->map = NULL;
             listed->serial = 0;
-            pins_vacate(&listed->pins);
+            pins_close(&listed->keepers);
+            pins_close(&listed->pins);
+            listing_unpin(listed);
         }
         listed->still_loaded = false;
     }
@@ -256,10 +234,31 @@ static void drop_unloaded(void) {
 
 /* At a fork, another thread may have been halfway through undoing a dlopen that failed. */
 static bool may_be_added(const struct link_map *map, const void *ready) {
-    return tail_of(map)->segment_count && (ready || !is_forked || page_is_readable(map->l_ld));
+    return link_map_object(map).segment_count && (ready || !is_forked || page_is_readable(map->l_ld));
 }
 
-bool listing_update(const void *ready, void (*notice)(const Object *object)) {
+/* Returns whether the file was noticed. */
+static bool update_file(const struct link_map *map, bool never_ends, const void *ready, Notice *notice, size_t *hint) {
+    Listed *listed = entry_of(map, hint);
+    bool is_new = !listed || (listed->has_ended && ready && object_segment_at(&listed->object, ready));
+    if (is_new) {
+        listed = may_be_added(map, ready) ? add(map, never_ends) : NULL;
+    }
+    if (!listed) {
+        return false;
+    }
+    /* A file that was listed in the middle of its dlopen may have had slots that were still empty. */
+    bool is_ready = ready && object_segment_at(&listed->object, ready);
+    bool is_due = is_new || (is_ready && !listed->awaits_its_turn);
+    listed->awaits_its_turn = !is_ready && (is_new ? ready != NULL : listed->awaits_its_turn);
+    listed->still_loaded = true;
+    if (is_due && notice(&listed->object, !never_ends) && !listed_can_be_kept(listed)) {
+        pins_open(&listed->keepers);
+    }
+    return is_due;
+}
+
+bool listing_update(const void *ready, Notice *notice) {
     if (atomic_exchange(&is_updating, true)) {
         return false;
     }
@@ -269,21 +268,7 @@ bool listing_update(const void *ready, void (*notice)(const Object *object)) {
     uintptr_t loader = getauxval(AT_BASE);
     bool with_program = true;
     for (const struct link_map *map = first_map; map; map = map->l_next) {
-        Listed *listed = slot_of(map, &hint);
-        bool is_loaded_again = listed && holds(listed, ready) && !(listed->pins & PINS_OPEN);
-        bool is_new = !listed || is_loaded_again;
-        if (is_new && (listed = may_be_added(map, ready) ? add(map, with_program) : NULL)) {
-            listed->awaits_its_turn = ready != NULL;
-        }
-        /* A file that was listed in the middle of its dlopen may have had slots that were still empty. */
-        if (listed && (is_new || (holds(listed, ready) && !listed->awaits_its_turn))) {
-            notice(&listed->object);
-            noticed_any = true;
-        }
-        if (listed) {
-            listed->awaits_its_turn &= !holds(listed, ready);
-            listed->still_loaded = true;
-        }
+        noticed_any |= update_file(map, with_program, ready, notice, &hint);
         with_program &= loader && map->l_addr != loader;
     }
     drop_unloaded();
@@ -294,35 +279,12 @@ bool listing_update(const void *ready, void (*notice)(const Object *object)) {
     return noticed_any;
 }
 
-void listing_file_ends(const void *address) {
-    Listed *listed = is_exiting ? NULL : file_at(address);
-    if (listed && listed->ending == TELLS_OF_ITS_END) {
-        pins_close(&listed->pins);
-        wait_for_readers(&listed->pins);
-    }
-}
-
-void listing_close_begins(void) {
-    closers++;
-    wait_for_readers(&readers_of_unseen);
-}
-
-void listing_close_ends(void) {
-    closers--;
-}
-
-void listing_process_exits(void) {
-    is_exiting = true;
-}
-
-/* A dlclose that was under way never ends here, so `closers` rightly stays as it is. */
 void listing_after_fork(void) {
     is_forked = true;
     is_updating = false;
-    readers_of_unseen = 0;
     for (size_t i = 0; i < file_count; i++) {
-        if (files[i].pins & PINS_COUNT) {
-            files[i].pins &= ~(unsigned)PINS_COUNT;
+        if (files[i].keepers & PINS_COUNT) {
+            files[i].keepers &= ~(unsigned)PINS_COUNT;
         }
     }
 }

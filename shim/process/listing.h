@@ -1,17 +1,22 @@
 /* The shim's own list of the loaded files. dl_iterate_phdr cannot serve: its lock may be held by a thread that waits
- * for this one, or, in a forked child, by a thread that is gone.
- * Readers take no lock. They pin one file at a time, and the unloading of that file waits for them. */
+ * for this one, or, in a forked child, by a thread that is gone. Readers of this list take no lock. */
 #pragma once
 
 #include "shim/process/object.h"
 
 typedef struct Listed Listed;
 
-/* Pins the first file from `*position` on, which starts at 0, and moves that past it. NULL at the end.
- * Until it is unpinned, do not call the loader, nor anything that may wait for a thread that is unloading. */
+/* Pins the first entry from `*position` on, which starts at 0, and moves that past it. NULL at the end.
+ * An entry is a copy, so a pin holds up nobody. */
 Listed *listing_pin_next(size_t *position);
 void listing_unpin(Listed *listed);
 const Object *listed_object(const Listed *listed);
+
+/* Keeps a pinned entry's file in memory, by making its unloading wait. So until it is let go, call neither the loader
+ * nor anything that may wait for it. False if the file is gone, or would not tell of its going. */
+bool listed_keep_loaded(Listed *listed);
+void listed_let_go(Listed *listed);
+bool listed_can_be_kept(const Listed *listed);
 
 /* Whether that file may still be in memory. */
 bool listing_has(uint64_t serial);
@@ -25,18 +30,14 @@ bool listing_began_with(const void *address);
 /* False if this C library keeps its own list in a way that is not understood. */
 bool listing_start(void);
 
+/* Gets each new file, and returns whether listing_file_ends will be called for it. */
+typedef bool Notice(const Object *object, bool may_end);
+
 /* Call it with the loader locked. `ready` is NULL, or an address in a file whose constructors are about to run.
- * `notice` gets each new file. False if there was none. */
-bool listing_update(const void *ready, void (*notice)(const Object *object));
+ * False if no file was new. */
+bool listing_update(const void *ready, Notice *notice);
 
-/* The file that holds this address has run its destructors. Waits for its readers. */
+/* The file that holds this address has run its destructors. Waits for those who keep it loaded. */
 void listing_file_ends(const void *address);
-
-/* Around a dlclose, for the files that do not tell of their end. Update the list before the second. */
-void listing_close_begins(void);
-void listing_close_ends(void);
-
-/* From here on destructors run, but nothing is unloaded. */
-void listing_process_exits(void);
 
 void listing_after_fork(void);

@@ -1,37 +1,38 @@
 #include "shim/process/memory.h"
 
 #include "core/rules/frameworks.h"
-#include "shim/process/objects.h"
 #include "shim/process/pages.h"
+#include "shim/process/listing.h"
 
 #include <sys/param.h>
 
 typedef struct {
-    const void *address;
-    bool wants_place;
     size_t readable;
     Place place;
 } Location;
 
-static bool locate(const Object *object, void *context) {
-    Location *location = context;
-    const Elf64_Phdr *segment = object_segment_at(object, location->address);
-    if (segment && (segment->p_flags & PF_R)) {
-        location->readable = object->base + segment->p_vaddr + segment->p_memsz - (uintptr_t)location->address;
+/* A file whose unloading we would not see counts as any other memory. */
+static Location locate(const void *address) {
+    Location location = {0};
+    size_t position = 0;
+    for (Listed *listed; !location.readable && (listed = listing_pin_next(&position)); listing_unpin(listed)) {
+        const Object *object = listed_object(listed);
+        const Elf64_Phdr *segment = listed_can_be_kept(listed) ? object_segment_at(object, address) : NULL;
+        if (!segment || !(segment->p_flags & PF_R)) {
+            continue;
+        }
+        location.readable = object->base + segment->p_vaddr + segment->p_memsz - (uintptr_t)address;
         /* What lies past the part that came from the file is a buffer, which may be filled again. */
-        bool in_file = location->readable > segment->p_memsz - segment->p_filesz;
-        if (location->wants_place && in_file) {
-            location->place =
+        if (location.readable > segment->p_memsz - segment->p_filesz) {
+            location.place =
                 file_is_nvidias(object->path) && !file_is_runtime(object->path) ? PLACE_NVIDIAS_FILE : PLACE_FILE;
         }
     }
-    return !segment;
+    return location;
 }
 
 Place memory_place(const void *address) {
-    Location location = {.address = address, .wants_place = true};
-    objects_visit(locate, &location);
-    return location.place;
+    return locate(address).place;
 }
 
 static Bytes probe(const void *address, size_t size, bool stop_at_nul) {
@@ -49,10 +50,7 @@ static Bytes probe(const void *address, size_t size, bool stop_at_nul) {
 }
 
 Bytes memory_view(const void *address, size_t size) {
-    Location location = {.address = address};
-    if (size > PAGE_STEP) {
-        objects_visit(locate, &location);
-    }
+    Location location = size > PAGE_STEP ? locate(address) : (Location){0};
     return location.readable ? bytes_of(address, MIN(size, location.readable)) : probe(address, size, false);
 }
 

@@ -2,6 +2,7 @@
 
 #include "shim/process/pages.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -32,9 +33,10 @@ bool object_write(const Object *object, void *address, uintptr_t word) {
     uintptr_t page_size = (uintptr_t)getpagesize();
     char *page = (char *)address - (uintptr_t)address % page_size;
     /* The kernel is asked, as the loader may have yet to protect the page, and to finish writing to it. */
-    bool read_only = !word_is_writable(address);
+    int error = word_write_error(address);
+    bool read_only = error == EFAULT;
     int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    if (read_only && mprotect(page, page_size, protection | PROT_WRITE) != 0) {
+    if (read_only ? mprotect(page, page_size, protection | PROT_WRITE) != 0 : error) {
         return false;
     }
     __atomic_store_n((uintptr_t *)address, word, __ATOMIC_RELEASE);

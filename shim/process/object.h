@@ -12,7 +12,7 @@ typedef struct {
     const Elf64_Phdr *segments;
     size_t segment_count;
     uint64_t serial;    /* grows in load order. A file that is loaded again gets a new one */
-    const char *soname; /* the rest is set only by objects_loaded; the soname may be empty, the two paths NULL */
+    const char *soname; /* may be empty, and the two paths NULL */
     const char *rpath;
     const char *runpath;
     StringList needed;

@@ -6,17 +6,17 @@
 
 typedef LIST_OF(Object) ObjectList;
 
-/* Calls `visit` on each until it returns false. That object cannot be unloaded meanwhile.
- * `visit` must not allocate, nor call the loader or CUDA. */
+/* Calls `visit` on each until it returns false. It must not allocate from an arena, nor read the object's memory. */
 void objects_visit(bool (*visit)(const Object *object, void *context), void *context);
 
-/* Copies, in load order, which stay valid after an unload; the memory that they describe does not. */
+/* In load order. They last as long as the arena, even after an unload; the memory that they describe does not. */
 ObjectList objects_loaded(Arena *arena);
 
-/* Runs `inspect` while that object cannot be unloaded; not at all if it is gone. Unlike a visit, it may allocate
- * from `arena`. No pointer into the object may outlive it. */
-void object_inspect(Arena *arena, const Object *object, void (*inspect)(const Object *object, void *context),
-                    void *context);
+/* It may read the object's memory and allocate, but must not call the loader or CUDA, nor keep a pointer into it. */
+typedef void Inspect(const Object *object, void *context);
+
+/* Runs `inspect` while that object cannot be unloaded; not at all if that cannot be ensured. */
+void object_inspect(Arena *arena, const Object *object, Inspect *inspect, void *context);
 
 /* These give NULL if there is none. */
 const Object *object_at(ObjectList objects, const void *address);

@@ -21,11 +21,12 @@ bool page_is_readable(const void *address) {
 }
 
 /* Has the kernel add 0 to the word. */
-bool word_is_writable(void *address) {
+int word_write_error(void *address) {
     uint32_t nobody_waits = 0;
     int saved_errno = errno;
-    bool writable = syscall(SYS_futex, &nobody_waits, FUTEX_WAKE_OP_PRIVATE, 0, NULL, address,
-                            FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+    long woken = syscall(SYS_futex, &nobody_waits, FUTEX_WAKE_OP_PRIVATE, 0, NULL, address,
+                         FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0));
+    int error = woken < 0 ? errno : 0;
     errno = saved_errno;
-    return writable;
+    return error;
 }

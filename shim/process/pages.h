@@ -11,5 +11,6 @@ enum {
 
 bool page_is_readable(const void *address);
 
-/* The address must be aligned. What it holds stays as it is. */
-bool word_is_writable(void *address);
+/* 0 if the aligned word there can be written, EFAULT if not, or another errno if the kernel will not say.
+ * What it holds stays as it is. */
+int word_write_error(void *address);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -30,7 +29,13 @@ void handover_start(void) {
         return;
     }
     shared->length = 0;
-    int outcome = pthread_mutex_trylock(&shared->lifeline);
+    if (shared->watcher_has_own_text) {
+        handover_take_lifeline();
+    }
+}
+
+void handover_take_lifeline(void) {
+    int outcome = shared ? pthread_mutex_trylock(&shared->lifeline) : EINVAL;
     if (outcome == 0 || (outcome == EOWNERDEAD && pthread_mutex_consistent(&shared->lifeline) == 0)) {
         sem_post(&shared->lifeline_taken);
     }

@@ -128,6 +128,7 @@ Ticket held_add(Identity identity, Hold hold, const char *text, Said *record) {
             held->text = copy;
             held_pending += hold == HOLD_AS_PENDING;
             pins_open(&held->pins);
+            handover_take_lifeline();
             held_hand_over();
             return ticket;
         }

@@ -42,7 +42,7 @@ def test_nor_does_the_end_of_a_forked_child(plugin, tmp_path):
 @pytest.mark.parametrize("early", ["", 'dlsym(RTLD_DEFAULT, "absent");'], ids=["plain", "error-left-by-a-constructor"])
 def test_valgrind_finds_what_it_would_have(early, plugin, tmp_path):
     first = library(tmp_path / "libfirst.so", f"__attribute__((constructor)) static void start(void) {{ {early} }}")
-    body = USES_THE_LOADER + 'dlopen(argv[2], RTLD_NOW); dlerror(); dlclose(plugin); if (!fork()) return 0; wait(NULL);'
+    body = USES_THE_LOADER + 'dlopen("libm.so.6", RTLD_NOW | RTLD_DEEPBIND); dlopen(argv[2], RTLD_NOW); dlerror(); dlclose(plugin); if (!fork()) return 0; wait(NULL);'
     helper = library(tmp_path / "away/libhelper.so", "int helper;")
     broken = library(tmp_path / "libbroken.so", "int unused;", "-Wl,--no-as-needed", helper)
     command = ["valgrind", "--leak-check=full", "--show-leak-kinds=all", "--errors-for-leak-kinds=all", "--track-fds=yes",
@@ -53,6 +53,24 @@ def test_valgrind_finds_what_it_would_have(early, plugin, tmp_path):
         return [re.sub(r"==\d+==|0x\w+", "", line) for line in report.splitlines()
                 if not re.search(r"total heap usage|(at|by) 0x", line)]
     assert verdict(shim=True) == verdict(shim=False) and "ERROR SUMMARY" in verdict(shim=False)[-1]
+
+
+def test_helgrind_finds_no_lock_held_under_run(tmp_path):
+    assert run([CLI, "run", "valgrind", "--tool=helgrind", "--error-exitcode=9", "true"], shim=False).returncode == 0
+
+
+def test_thread_sanitizer_finds_no_race_with_the_loader(plugin, tmp_path):
+    helper = library(tmp_path / "away/libhelper.so", "int helper;")
+    broken = [library(tmp_path / f"libbroken{i}.so", "int unused;", "-Wl,--no-as-needed", helper) for i in range(2)]
+    before = "void *churn(void *path) { for (int i = 0; i < 300; i++) dlclose(dlopen(path, RTLD_NOW)); return NULL; }"
+    body = """pthread_t thread; pthread_create(&thread, NULL, churn, argv[1]);
+        for (int i = 2; i < argc; i++) { usleep(2000); dlopen(argv[i], RTLD_NOW); dlerror(); } pthread_join(thread, NULL);"""
+    app = program(tmp_path / "app", body, "-fsanitize=thread", before=before)
+    assert unchanged(["setarch", "-R", app, plugin, *broken]).returncode == 0
+
+
+def test_the_c_library_may_be_preloaded_ahead_of_the_shim():
+    assert run(["sh", "-c", "exit 5"], env={"LD_PRELOAD": f"libc.so.6:{SHIM}"}).returncode == 5
 
 
 def test_an_error_that_a_constructor_left_is_still_there_for_main(tmp_path):

@@ -22,7 +22,7 @@ def failing(tmp_path):
 def test_the_shim_exports_no_cuda_name():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", SHIM], text=True)
     names = {line.split()[-1] for line in listing.splitlines() if not line.split()[-1].startswith("cudawhy_")}
-    assert names == {"dlopen", "dlsym", "dlclose", "dlerror", "dladdr", "dladdr1", "abort", "_exit", "__assert_fail",
+    assert names == {"dlopen", "dlsym", "dlerror", "dladdr", "dladdr1", "abort", "_exit", "__assert_fail",
                      "__gmon_start__", "__cxa_finalize", "__asan_default_options"}
 
 

@@ -140,18 +140,46 @@ def test_a_finding_does_not_wait_for_ever_for_a_full_pipe(cuda, tmp_path):
     assert unchanged([app], env={"CUDAWHY_LOG": None}, timeout=PATIENCE).stdout == "1"
 
 
-@pytest.mark.parametrize("kind, flags", [("plain", "RTLD_NOW"), ("bare", "RTLD_NOW"), ("plain", "RTLD_NOW | RTLD_DEEPBIND")])
-@pytest.mark.parametrize("closer", ["dlclose", 'dlsym(dlopen("libc.so.6", RTLD_NOW), "dlclose")'], ids=["seen", "unseen"])
-def test_a_file_may_be_unloaded_at_any_point_of_its_diagnosis(kind, flags, closer, cuda, plugins, tmp_path):
-    before = """extern void (*when_asked)(void); void *plugin, *closer; int countdown;
+@pytest.mark.parametrize("flags", ["RTLD_NOW", "RTLD_NOW | RTLD_DEEPBIND"])
+def test_a_file_may_be_unloaded_at_any_point_of_its_diagnosis(flags, cuda, plugins, tmp_path):
+    before = """extern void (*when_asked)(void); void *plugin; int countdown;
         void unload(void) { pthread_t thread;
-            if (--countdown == 0) { pthread_create(&thread, NULL, closer, plugin); pthread_join(thread, NULL); } }"""
-    body = f"""closer = {closer}; plugin = dlopen(argv[1], {flags}); dlsym(plugin, "work"); countdown = atoi(argv[2]);
+            if (--countdown == 0) { pthread_create(&thread, NULL, (void *)dlclose, plugin); pthread_join(thread, NULL); } }"""
+    body = f"""plugin = dlopen(argv[1], {flags}); dlsym(plugin, "work"); countdown = atoi(argv[2]);
         when_asked = unload; printf("%d", cudaMalloc(NULL, 222));"""
     app = host(tmp_path / "app", body, cuda, before=before)
-    results = [unchanged([app, plugins[kind], step], timeout=PATIENCE) for step in range(6)]
-    assert plugins[kind].name in results[0].only("ptx-too-new").text
+    results = [unchanged([app, plugins["plain"], step], timeout=PATIENCE) for step in range(6)]
+    assert "libplain.so" in results[0].only("ptx-too-new").text
     assert {tuple(result.codes) for result in results} == {("ptx-too-new",), ("unexplained",)}
+
+
+KEEPS_FAILING = """void *fail(void *unused) { void *out; for (size_t i = 0;; i++) {
+        cuModuleLoadData(&out, "text"); cudaMalloc(NULL, i * 1000 + 222); } }
+    void start_failing(void) { pthread_t thread; pthread_create(&thread, NULL, fail, NULL); }"""
+
+
+@pytest.mark.parametrize("kind", ["plain", "bare"])
+def test_a_library_that_bypasses_the_shim_may_unload_its_own_plugins(kind, cuda, plugins, tmp_path):
+    deep = library(tmp_path / "libdeep.so", """void churn(char *path) { for (int i = 0; i < 2000; i++) {
+        void *plugin = dlopen(path, RTLD_NOW | RTLD_DEEPBIND); dlclose(plugin); } }""")
+    body = 'start_failing(); ((void (*)(char *))dlsym(dlopen(argv[1], RTLD_NOW | RTLD_DEEPBIND), "churn"))(argv[2]);'
+    assert unchanged([host(tmp_path / "app", body, cuda, before=KEEPS_FAILING), deep, plugins[kind]]).returncode == 0
+
+
+def test_a_destructor_may_unload_its_plugin_at_exit(cuda, tmp_path):
+    owner = library(tmp_path / "libowner.so", """static void *plugin; void own(char *path) { plugin = dlopen(path, RTLD_NOW); }
+        __attribute__((destructor)) static void end(void) { dlclose(plugin); usleep(20000); }""")
+    plugin = library(tmp_path / "libplugin.so", "void own(char *); void *owner = own;", owner)
+    app = host(tmp_path / "app", "own(argv[1]); start_failing();", cuda, owner, before=KEEPS_FAILING + "void own(char *);")
+    assert unchanged([app, plugin]).returncode == 0
+
+
+def test_a_handler_may_jump_out_of_a_hook(cuda, plugins, tmp_path):
+    before = """\n#include <setjmp.h>\nsigjmp_buf back; void jump(int signal) { siglongjmp(back, 1); }"""
+    body = """void *out, *plugin = dlopen(argv[1], RTLD_NOW); volatile int jumps = 0; signal(SIGALRM, jump);
+        if (sigsetjmp(back, 1), jumps++ < 300) { ualarm(100, 0); for (;;) cuModuleLoadData(&out, &out); }
+        signal(SIGALRM, SIG_DFL); alarm(5); dlclose(plugin);"""
+    assert unchanged([host(tmp_path / "app", body, cuda, before=before), plugins["plain"]]).returncode == 0
 
 
 @pytest.mark.parametrize("flags", [[], ["-pg"]], ids=["plain", "profiled"])
@@ -178,6 +206,16 @@ def test_a_resolver_may_use_the_loader_while_its_file_is_being_relocated(cuda, t
         int work(void) { return chosen() + cudaMalloc(NULL, 1); }""", cuda, "-Wl,-z,now,-z,relro")
     app = host(tmp_path / "app", 'printf("%d", ((int (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "work"))());', cuda)
     unchanged([app, plugin]).only("unexplained")
+
+
+def test_a_load_may_fail_after_its_resolver_has_used_the_loader(cuda, tmp_path):
+    helper = library(tmp_path / "libhelper.so", """static int done(void) { return 0; }
+        static void *resolve(void) { dlopen("libm.so.6", RTLD_NOW); return done; }
+        static int chosen(void) __attribute__((ifunc("resolve"))); int help(void) { return chosen(); }""", "-Wl,-z,now")
+    plugin = library(tmp_path / "libplugin.so", "int help(void), absent(void); int work(void) { return help() + absent(); }",
+                     helper, f"-Wl,-rpath,{tmp_path}")
+    app = host(tmp_path / "app", "dlopen(argv[1], RTLD_NOW); puts(dlerror()); cudaMalloc(NULL, 222);", cuda)
+    assert unchanged([app, plugin]).only("unexplained")
 
 
 @pytest.fixture(scope="module")
