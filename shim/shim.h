@@ -14,9 +14,9 @@ typedef struct {
     const void *passed_kernel; /* the driver's handle, from its launch until the end of the runtime's */
     union {
         struct {
-            bool opened_library; /* which an old runtime has yet to be prepared for */
-            bool was_refused;    /* memory, and has neither got it nor given up since */
-            bool inner_failed;   /* some call inside the outermost one failed */
+            bool opened_library;  /* which an old runtime has yet to be prepared for */
+            bool follows_refusal; /* of memory, to this thread or another, which its call may settle */
+            bool inner_failed;    /* some call inside the outermost one failed */
         };
         unsigned has_chores; /* any of these, in one load */
     };

@@ -143,7 +143,7 @@ int command_run(Arena *arena, int argc, char **argv) {
         return complain_not_found(arena, argv[optind]);
     }
     warn_if_unwatchable(arena, program);
-    watcher_start(arena, explain_start(arena, program));
+    watch_start(arena, explain_start(arena, program));
     execute(arena, program, argv + optind);
     return explain_failed_exec(arena, program, errno);
 }

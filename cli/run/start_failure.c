@@ -91,8 +91,10 @@ static bool loader_refuses(Arena *arena, const char *loader, const char *program
     }
     pid_t child = fork();
     if (child == 0) {
-        dup2(output[1], STDOUT_FILENO);
-        dup2(output[1], STDERR_FILENO);
+        /* If we were started without these, the pipe has their numbers, and would be closed by the exec. */
+        int copy = fcntl(output[1], F_DUPFD, STDERR_FILENO + 1);
+        dup2(copy, STDOUT_FILENO);
+        dup2(copy, STDERR_FILENO);
         setenv("LD_TRACE_LOADED_OBJECTS", "1", true);
         setenv("LD_WARN", "1", true);
         execl(loader, loader, path_resolve(arena, program), NULL);

@@ -16,10 +16,15 @@ static const char *request_sign(const Host *host) {
     return NULL;
 }
 
-const char *gpu_sign(Arena *arena) {
+bool gpus_are_turned_off(Arena *arena) {
     Host host = host_of_this_process(arena);
     VisibleDevices visible = visible_devices_read(arena, host_variable(&host, VISIBLE_DEVICES), (GpuRoster){0});
-    if (visible_devices_turned_off(&visible)) {
+    return visible_devices_turned_off(&visible);
+}
+
+const char *gpu_sign(Arena *arena) {
+    Host host = host_of_this_process(arena);
+    if (gpus_are_turned_off(arena)) {
         return NULL;
     }
     /* Not /dev/nvidiactl: libcuda makes that one on any machine, if it runs as root. */

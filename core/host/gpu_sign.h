@@ -3,6 +3,11 @@
 
 #include "core/base/arena.h"
 
+#include <stdbool.h>
+
+/* Whether CUDA_VISIBLE_DEVICES hides them all on purpose. */
+bool gpus_are_turned_off(Arena *arena);
+
 /* A sign that this process has an NVIDIA GPU or was meant to get one, such as "/dev/nvidia0 exists". NULL if there is
  * none, or if CUDA_VISIBLE_DEVICES turns CUDA off. It reads a few files, and calls neither CUDA nor the loader. */
 const char *gpu_sign(Arena *arena);

@@ -7,33 +7,44 @@ static bool is_named(const char *path, const char *prefix) {
     return text_starts_with(path_name(path), prefix);
 }
 
-/* Tensors are made in libtorch_cpu. What libtorch_cuda asks for by itself is workspace, chiefly for cuDNN's algorithms,
- * and it catches the exception to try the next one. */
-static AllocatorHabits pytorchs_habits(StringList files, size_t allocator) {
-    size_t user = allocator;
-    while (user + 1 < files.count && is_named(files.items[user], "libc10")) {
-        user++;
-    }
-    return (AllocatorHabits){.can_do_without = is_named(files.items[user], "libtorch_cuda"),
-                             .gives_up_with_a_query = true};
+bool allocator_needs_names(const char *file) {
+    return is_named(file, "libtorch_cuda");
 }
 
-AllocatorHabits allocator_habits(StringList files) {
+/* A convolution catches the exception for an algorithm's workspace, and tries the next. In a stripped build, that looks
+ * like anything else that libtorch_cuda asks for by itself; a new tensor is asked for by libtorch_cpu. */
+static bool is_for_pytorchs_workspace(FrameList frames, size_t allocator) {
+    FOR_EACH (frame, frames) {
+        if (frame->function && strstr(frame->function, "raw_cudnn_convolution")) {
+            return true;
+        }
+    }
+    size_t user = allocator;
+    while (user + 1 < frames.count && is_named(frames.items[user].file, "libc10")) {
+        user++;
+    }
+    return allocator_needs_names(frames.items[user].file) && !frames.items[user].function;
+}
+
+AllocatorHabits allocator_habits(FrameList frames) {
     size_t allocator = 0;
-    while (allocator < files.count && file_is_nvidias(files.items[allocator])) {
+    while (allocator < frames.count && file_is_nvidias(frames.items[allocator].file)) {
         allocator++;
     }
-    const char *path = allocator < files.count ? files.items[allocator] : "";
+    const char *path = allocator < frames.count ? frames.items[allocator].file : "";
     if (is_named(path, "libc10_cuda.so")) {
-        return pytorchs_habits(files, allocator);
+        return (AllocatorHabits){.can_do_without = is_for_pytorchs_workspace(frames, allocator),
+                                 .is_persistent = true,
+                                 .gives_up_with_a_query = true};
     }
     switch (framework_of(path, (StringList){0})) {
     case FRAMEWORK_CUPY:
     case FRAMEWORK_JAX:
+    case FRAMEWORK_LLAMA_CPP:
     case FRAMEWORK_ONNX_RUNTIME:
     case FRAMEWORK_TENSORFLOW:
     case FRAMEWORK_TENSORFLOW_JAVA:
-        return (AllocatorHabits){.retries_after_text = true};
+        return (AllocatorHabits){.is_persistent = true};
     default:
         return (AllocatorHabits){0};
     }

@@ -4,10 +4,20 @@
 #include "core/base/list.h"
 
 typedef struct {
-    bool can_do_without;        /* it asked for scratch space, and has other ways to do the work */
-    bool retries_after_text;    /* it reads the error's text, and may still go on to get the memory */
+    bool can_do_without;        /* it asked for workspace, and has other ways to do the work */
+    bool is_persistent;         /* it may read the error's text, collect garbage or wait, and still get the memory */
     bool gives_up_with_a_query; /* after a refusal it asks how much is free only to word its exception */
 } AllocatorHabits;
 
-/* `files` are those of the calls that led to the request, innermost first. */
-AllocatorHabits allocator_habits(StringList files);
+typedef struct {
+    const char *file;
+    const char *function; /* mangled; NULL if it is not known */
+} Frame;
+
+typedef LIST_OF(Frame) FrameList;
+
+/* Whether the names of this file's functions bear on the habits. */
+bool allocator_needs_names(const char *file);
+
+/* `frames` are the calls that led to the request, innermost first. */
+AllocatorHabits allocator_habits(FrameList frames);

@@ -7,10 +7,11 @@
 
 /* When a finding is said. docs/shim.md gives the reasons. */
 typedef enum {
-    WHEN_WORK_FAILS,   /* at once if the program's call does work; held if it may be a probe */
-    WHEN_FOUND,        /* at once, unless the program's own call succeeds after all */
-    WHEN_IT_MATTERS,   /* held, whatever the call */
-    WHEN_LAUNCH_FAILS, /* a routine probe: dropped unless the program's own launch fails with it */
+    WHEN_WORK_FAILS,    /* at once if the program's call does work; held if it may be a probe */
+    WHEN_FOUND,         /* at once, unless the program's own call succeeds after all */
+    WHEN_IT_MATTERS,    /* held, whatever the call */
+    WHEN_PROGRAM_FAILS, /* held, even if the program reads the error */
+    WHEN_LAUNCH_FAILS,  /* a routine probe: dropped unless the program's own launch fails with it */
 } When;
 
 typedef struct {

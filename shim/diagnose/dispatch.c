@@ -63,6 +63,8 @@ static void deliver(Diagnosis *diagnosis, const Call *call, Verdict verdict) {
     if (verdict.when == WHEN_FOUND || (verdict.when == WHEN_WORK_FAILS && work_failed) ||
         (verdict.when == WHEN_LAUNCH_FAILS && work_failed && call->function->role == ROLE_LAUNCH)) {
         report_say(diagnosis, verdict.finding);
+    } else if (verdict.when == WHEN_PROGRAM_FAILS) {
+        report_hold_until_failure(diagnosis, verdict.finding, call->caller);
     } else if (verdict.when != WHEN_LAUNCH_FAILS) {
         report_hold(diagnosis, verdict.finding, call->caller);
     }
@@ -85,7 +87,7 @@ static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
     /* The inner call knew more, but it may have been a probe with no bearing on this failure. */
     Verdict inner = diagnosis->inner;
     bool passed_on = inner.finding && call_is_cudas(call) && inner.finding->call.result == call->result;
-    Verdict verdict = passed_on ? inner : find_cause(diagnosis, call);
+    Verdict verdict = passed_on && inner.when != WHEN_PROGRAM_FAILS ? inner : find_cause(diagnosis, call);
     if (!verdict.finding && (inner.when != WHEN_LAUNCH_FAILS || call_is_cudas(call))) {
         verdict = inner;
     }

@@ -43,6 +43,15 @@ Verdict diagnose_driver(Diagnosis *diagnosis, const Call *call) {
     const void *user = call->function->api == API_DRIVER ? call->caller : call->binding->real;
     Finding *finding = start_explain(diagnosis, result, call_is_cudas(call) ? user : NULL);
     /* Programs try one GPU after another until one is free. */
-    bool is_urgent = finding && finding->code != CODE_GPU_BUSY && gpu_sign(diagnosis->arena);
-    return (Verdict){finding, is_urgent ? WHEN_FOUND : WHEN_WORK_FAILS};
+    if (!finding || finding->code == CODE_GPU_BUSY) {
+        return (Verdict){finding, WHEN_WORK_FAILS};
+    }
+    if (gpu_sign(diagnosis->arena)) {
+        return (Verdict){finding, WHEN_FOUND};
+    }
+    /* A program whose user has hidden the GPUs may look for one, log the error and go on without. */
+    Role role = call->function->role;
+    bool is_looking = role == ROLE_INIT || role == ROLE_QUERY || role == ROLE_CONTEXT || call->details.makes_context;
+    return (Verdict){finding,
+                     is_looking && gpus_are_turned_off(diagnosis->arena) ? WHEN_PROGRAM_FAILS : WHEN_WORK_FAILS};
 }

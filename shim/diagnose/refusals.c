@@ -1,6 +1,6 @@
 #include "shim/diagnose/refusals.h"
 
-#include "core/rules/allocators.h"
+#include "shim/diagnose/habits.h"
 #include "shim/diagnose/memory.h"
 #include "shim/diagnose/repeats.h"
 #include "shim/process/backtrace.h"
@@ -10,23 +10,30 @@
 
 #include <cuda.h>
 
+/* How long a thread may do nothing about a refusal, in milliseconds. */
 enum {
-    PATIENCE_MILLISECONDS = 2000,
+    USUAL_PATIENCE = 2000,
+    PATIENCE_AFTER_TEXT = 500,
+    PATIENCE_WITH_THE_PERSISTENT = 10000
+};
+
+enum {
     SMALLEST_FRACTION = 16, /* an allocator that asks for less than this part has turned to something else */
     LOOKS_AT_ONE_REQUEST = 3,
-    THOROUGH_LOOKS = 8 /* each takes tens of milliseconds, and a healthy program may be refused at every step */
+    MILLISECONDS_BETWEEN_THOROUGH_LOOKS = 10000
 };
 
 /* The request that this thread has yet to get. */
 static __thread struct {
     Ticket ticket;
     uint64_t size;  /* as last asked for */
-    unsigned times; /* that this size was refused */
+    unsigned times; /* that this size was refused; 0 if there is no request */
     bool has_shrunk;
     bool could_be_freed;
+    bool text_was_read;
     AllocatorHabits habits;
     uint64_t due;
-    uint64_t paused_at;
+    uint64_t paused_at; /* time inside a call does not count */
 } request __attribute__((tls_model("initial-exec")));
 
 static bool asks_for_memory(const Call *call) {
@@ -39,10 +46,10 @@ bool call_is_refusal(const Call *call) {
 
 void refusal_forget(void) {
     memset(&request, 0, sizeof request);
-    this_thread.was_refused = false;
+    this_thread.follows_refusal = false;
 }
 
-static void recover(void) {
+static void close_request(void) {
     held_drop_ticket(request.ticket);
     refusal_forget();
 }
@@ -52,34 +59,35 @@ static void give_up(void) {
     if (!request.habits.can_do_without) {
         held_release_ticket(request.ticket);
     }
-    recover();
+    close_request();
 }
 
 static void wait_until(uint64_t due) {
     request.due = due;
     request.paused_at = 0;
-    held_set_due(request.ticket, due);
+    held_set_wait(request.ticket, request.size, due);
 }
 
-static StringList files_on_stack(Diagnosis *diagnosis) {
-    Trace trace = backtrace_take();
-    const Object *shim = diagnosis_object_at(diagnosis, (const void *)files_on_stack);
-    StringList files = {0};
-    for (size_t i = 0; i < trace.count; i++) {
-        const Object *object = diagnosis_object_at(diagnosis, trace.frames[i]);
-        if (object && object != shim) {
-            LIST_PUSH(diagnosis->arena, &files, object->path);
-        }
+static void wait_afresh(void) {
+    uint64_t patience = request.text_was_read ? PATIENCE_AFTER_TEXT : USUAL_PATIENCE;
+    wait_until(clock_milliseconds() + (request.habits.is_persistent ? PATIENCE_WITH_THE_PERSISTENT : patience));
+}
+
+/* That takes tens of milliseconds, and a healthy program may be refused once at every step. */
+static bool is_worth_a_thorough_look(void) {
+    static _Atomic uint64_t next_look;
+    uint64_t now = clock_milliseconds();
+    if (request.habits.can_do_without || (request.times == 1 && now < next_look)) {
+        return false;
     }
-    return files;
+    next_look = now + MILLISECONDS_BETWEEN_THOROUGH_LOOKS;
+    return true;
 }
 
 static void hold_finding(Diagnosis *diagnosis, void *context) {
-    static atomic_uint looks;
     const Call *call = context;
-    request.habits = allocator_habits(files_on_stack(diagnosis));
-    bool is_thorough = !request.habits.can_do_without && looks < THOROUGH_LOOKS;
-    looks += is_thorough;
+    request.habits = habits_of_caller(diagnosis);
+    bool is_thorough = is_worth_a_thorough_look();
     MemoryFacts facts = memory_facts(diagnosis, call);
     facts.other_users = is_thorough ? memory_other_users(diagnosis->arena) : (StringList){0};
     request.could_be_freed = memory_could_be_freed(&facts);
@@ -91,51 +99,60 @@ static void hold_finding(Diagnosis *diagnosis, void *context) {
         backtrace_add_caller(finding, diagnosis_objects(diagnosis), call->caller);
     }
     report_debug(diagnosis, "%s returned %d: %s", call->function->name, call->result, code_name(finding->code));
-    Ticket older = request.ticket;
+    held_drop_ticket(request.ticket);
     request.ticket =
         report_hold_with_ticket(diagnosis, finding, request.habits.can_do_without ? HOLD_AS_SUSPECT : HOLD_AS_PENDING);
-    held_drop_ticket(older);
 }
 
 void refusal_note(const Call *call) {
     uint64_t size = call->details.size;
-    if (this_thread.was_refused && (size > request.size || request.habits.can_do_without)) {
+    if (request.times && (size > request.size || request.habits.can_do_without)) {
         give_up();
     }
     /* Once one has been said, those that are just like an earlier one have nothing to add. */
-    if (!this_thread.was_refused && report_has_said(CODE_OUT_OF_MEMORY) && !repeats_is_new(call)) {
+    if (!request.times && report_has_said(CODE_OUT_OF_MEMORY) && !repeats_is_new(call)) {
         return;
     }
     request.has_shrunk |= size < request.size;
     request.times = size == request.size ? request.times + 1 : 1;
     request.size = size;
-    this_thread.was_refused = true;
+    this_thread.follows_refusal = true;
     /* The finding is about what was wanted first, and gives the GPU's state after the allocator's attempts to free. */
     if (!request.has_shrunk && request.times <= LOOKS_AT_ONE_REQUEST) {
         diagnosis_run(hold_finding, (void *)call);
     }
-    wait_until(clock_milliseconds() + PATIENCE_MILLISECONDS);
     if (request.times > 1 && !request.has_shrunk && !request.could_be_freed) {
         give_up();
+    } else {
+        wait_afresh();
     }
 }
 
-static bool makes_up_for_the_request(uint64_t size) {
-    return size >= request.size || (size >= request.size / SMALLEST_FRACTION && clock_milliseconds() < request.due);
+void refusal_call_begins(void) {
+    if (this_thread.diagnosing) {
+        return;
+    }
+    uint64_t now = clock_milliseconds();
+    if (request.times && now < request.due) {
+        request.paused_at = now;
+        held_set_wait(request.ticket, request.size, UINT64_MAX);
+    }
+    held_release_overdue(now);
+    this_thread.follows_refusal = true;
 }
 
-void refusal_follow(const Call *call) {
+static void follow_own_request(const Call *call) {
     switch (call->function->role) {
     case ROLE_ALLOCATE:
     case ROLE_PIN:
-        if (call->result == 0 && makes_up_for_the_request(call->details.size)) {
-            recover();
+        if (call->result == 0 && call->details.size >= request.size / SMALLEST_FRACTION) {
+            close_request();
         } else if (!call_is_refusal(call)) {
             give_up();
         }
         break;
     case ROLE_FREE:
-        wait_until(clock_milliseconds() + PATIENCE_MILLISECONDS);
+        wait_afresh();
         break;
     case ROLE_WORK: /* an allocator may wait for the GPU, or move data off it, to make room */
         wait_until(request.due + (request.paused_at ? clock_milliseconds() - request.paused_at : 0));
@@ -155,24 +172,27 @@ void refusal_follow(const Call *call) {
     }
 }
 
-void refusal_slow_call_begins(Role role) {
-    if (this_thread.diagnosing) {
-        return;
+void refusal_call_ended(const Call *call) {
+    if (request.times) {
+        follow_own_request(call);
+    } else if (asks_for_memory(call) && call->result == 0) {
+        /* Goroutines and pools of workers may ask again on another thread. */
+        held_drop_size(call->details.size);
     }
-    uint64_t now = clock_milliseconds();
-    if (this_thread.was_refused && (role == ROLE_FREE || now < request.due)) {
-        request.paused_at = now;
-        held_set_due(request.ticket, UINT64_MAX);
-    }
-    held_release_overdue(now);
+    this_thread.follows_refusal = request.times;
 }
 
-const char *refusal_text_is_read(const char *text, bool may_annotate) {
-    bool has_tried_all = request.times > 1 || !request.could_be_freed;
-    if (this_thread.was_refused && has_tried_all && !request.habits.retries_after_text) {
-        give_up();
+Ticket refusal_text_is_read(void) {
+    if (!request.times || request.habits.is_persistent) {
+        return request.ticket;
     }
-    return may_annotate ? held_annotate(request.ticket, text) : text;
+    if (request.times > 1 || !request.could_be_freed) {
+        give_up();
+    } else if (!request.text_was_read) {
+        request.text_was_read = true;
+        wait_afresh();
+    }
+    return request.ticket;
 }
 
 void refusal_is_final(void) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "shim/diagnose/failure.h"
+#include "shim/report/held.h"
 
 /* Whether the call asked for memory that there might have been, and was refused it. */
 bool call_is_refusal(const Call *call);
@@ -10,14 +11,14 @@ bool call_is_refusal(const Call *call);
 /* For the program's own call. */
 void refusal_note(const Call *call);
 
-/* While this_thread.was_refused: the program's own call has returned, whatever its result. */
-void refusal_follow(const Call *call);
+/* While any finding is pending: one of the program's own calls begins to allocate, free, copy or wait. */
+void refusal_call_begins(void) __attribute__((cold));
 
-/* While any finding is pending: a thread begins to free, copy or wait, which may take long. */
-void refusal_slow_call_begins(Role role) __attribute__((cold));
+/* While this_thread.follows_refusal: the program's own call has returned, whatever its result. */
+void refusal_call_ended(const Call *call);
 
-/* The program is reading this text of the error. Returns it, annotated if the finding is still held. */
-const char *refusal_text_is_read(const char *text, bool may_annotate);
+/* The program is reading the error's text. Returns the ticket of this thread's refusal if that is still held. */
+Ticket refusal_text_is_read(void);
 
 /* The program has asked for cudawhy's finding. */
 void refusal_is_final(void);

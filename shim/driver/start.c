@@ -111,6 +111,8 @@ static void report_unseen_failure(Diagnosis *diagnosis, void *caller) {
     bool may_recover = driver_initialised_by() || (has_a_driver && !holds_a_runtime(diagnosis, caller));
     if (!may_recover && gpu_sign(diagnosis->arena)) {
         report_say(diagnosis, finding);
+    } else if (gpus_are_turned_off(diagnosis->arena)) {
+        report_hold_until_failure(diagnosis, finding, caller);
     } else {
         report_hold(diagnosis, finding, caller);
     }

@@ -4,9 +4,9 @@
 #include "shim/cuda/driver.h"
 #include "shim/cuda/trial.h"
 #include "shim/diagnose/failure.h"
+#include "shim/process/listing.h"
 #include "shim/process/pages.h"
 #include "shim/process/pins.h"
-#include "shim/process/listing.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -52,8 +52,8 @@ int call_leave_slowly(Entry entry, int result, const void *caller, const Details
     if (result && call.function->role == ROLE_LAUNCH) {
         take_passed_kernel(&call);
     }
-    if (this_thread.was_refused && entry.outermost && !this_thread.diagnosing) {
-        refusal_follow(&call);
+    if (this_thread.follows_refusal && entry.outermost && !this_thread.diagnosing) {
+        refusal_call_ended(&call);
     }
     if (result && !is_routine(call.function, result) && !this_thread.diagnosing) {
         read_launch_records(&call.details, call.function->api);

@@ -17,16 +17,13 @@ static const char *leave_with_text(Entry entry, int result, const char *text) {
     const Function *function = entry.binding->function;
     if (program_is_asking(entry)) {
         bool is_cudas = function->api == API_RUNTIME || function->api == API_DRIVER;
-        bool may_annotate = text_ends_with(function->name, "String");
-        const char *plain = text;
-        if (is_cudas && result == CUDA_ERROR_OUT_OF_MEMORY) {
-            text = refusal_text_is_read(text, may_annotate);
-        }
+        Ticket refusal = is_cudas && result == CUDA_ERROR_OUT_OF_MEMORY ? refusal_text_is_read() : 0;
         if (is_cudas) {
             held_release_result(result);
         }
-        if (may_annotate && text == plain) {
-            text = annotated(text, said_headline_of_result(function->api, result));
+        if (text_ends_with(function->name, "String")) {
+            const char *of_held = is_cudas ? held_annotate(refusal, result, text) : text;
+            text = of_held != text ? of_held : annotated(text, said_headline_of_result(function->api, result));
         }
     }
     CALL_LEAVE(entry, 0);

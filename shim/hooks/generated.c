@@ -13,8 +13,9 @@
     .kernel = (handle), .has_shape = true, .shape = {{gx, gy, gz}, {bx, by, bz}, shared}
 
 __attribute__((always_inline)) static inline void note_beginning(Role role, Entry entry) {
-    if ((role == ROLE_FREE || role == ROLE_WORK) && __builtin_expect(held_pending != 0, 0) && entry.outermost) {
-        refusal_slow_call_begins(role);
+    bool may_make_room = role == ROLE_ALLOCATE || role == ROLE_PIN || role == ROLE_FREE || role == ROLE_WORK;
+    if (may_make_room && __builtin_expect(held_pending != 0, 0) && entry.outermost) {
+        refusal_call_begins();
     }
 }
 

@@ -4,6 +4,7 @@
 #include "core/host/gpu_sign.h"
 #include "core/report/writer.h"
 #include "core/rules/library_versions.h"
+#include "core/rules/sonames.h"
 #include "shim/cuda/driver.h"
 #include "shim/process/clock.h"
 #include "shim/report/held.h"
@@ -22,6 +23,7 @@ typedef struct {
     const char *stem; /* "libcudart.so" */
     Finding finding;  /* without its facts */
     const char *headline;
+    uint64_t moot_after; /* a file with a later serial shows that the program has carried on; 0 if none would */
     atomic_bool settled;
 } Probe;
 
@@ -46,11 +48,18 @@ bool probe_is_wanted(const char *name) {
     return probe_count < MOST_PROBES && milliseconds_spent < PATIENCE_MILLISECONDS;
 }
 
+static uint64_t newest_serial(Diagnosis *diagnosis) {
+    ObjectList objects = diagnosis_objects(diagnosis);
+    return objects.items[objects.count - 1].serial;
+}
+
 static void settle(Diagnosis *diagnosis, void *unused) {
     (void)unused;
     for (size_t i = 0; i < MOST_PROBES; i++) {
         Probe *probe = probes[i];
-        if (probe && !probe->settled && object_named(diagnosis_objects(diagnosis), probe->stem)) {
+        if (probe && !probe->settled &&
+            (object_named(diagnosis_objects(diagnosis), probe->stem) ||
+             (probe->moot_after && newest_serial(diagnosis) > probe->moot_after))) {
             probe->settled = true;
             held_drop(&probe->finding);
         }
@@ -118,6 +127,8 @@ const char *probe_hold(Diagnosis *diagnosis, Finding *finding, Open open) {
         return NULL;
     }
     Probe *probe = probe_new(diagnosis, finding, path_name(open.name));
+    bool is_plugin = !cuda_library_of(path_name(open.name));
+    probe->moot_after = is_plugin && gpus_are_turned_off(diagnosis->arena) ? newest_serial(diagnosis) : 0;
     probes[slot] = probe;
     return settings.ignored[finding->code] ? NULL : probe->headline;
 }

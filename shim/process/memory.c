@@ -1,8 +1,8 @@
 #include "shim/process/memory.h"
 
 #include "core/rules/frameworks.h"
-#include "shim/process/pages.h"
 #include "shim/process/listing.h"
+#include "shim/process/pages.h"
 
 #include <sys/param.h>
 

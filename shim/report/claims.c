@@ -1,5 +1,6 @@
 #include "shim/report/claims.h"
 
+#include "shim/report/handover.h"
 #include "shim/report/settings.h"
 #include "shim/report/tally.h"
 
@@ -51,10 +52,15 @@ bool claim_to_say(Identity identity) {
         /* Programs recover from this one, so it does not account for what fails later. */
         if (identity.code != CODE_OUT_OF_MEMORY) {
             said.explained_an_error = true;
+            handover_note_explained();
         }
     }
     said.of_severity[identity.severity]++;
     return said.of_code[identity.code]++ <= MOST_OF_ONE_CODE;
+}
+
+bool identity_was_said(Identity identity) {
+    return tally_add(&causes, identity.cause, 0);
 }
 
 bool identity_is_wanted(Identity identity) {

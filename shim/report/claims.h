@@ -16,6 +16,8 @@ typedef struct {
 
 Identity identity_of(const Finding *finding);
 
+bool identity_was_said(Identity identity);
+
 /* By the level and the ignored codes. */
 bool identity_is_wanted(Identity identity);
 

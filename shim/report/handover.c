@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,6 +22,13 @@ static Handover *map_handover(const char *path) {
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+static void take_lifeline(void) {
+    int outcome = pthread_mutex_trylock(&shared->lifeline);
+    if (outcome == 0 || (outcome == EOWNERDEAD && pthread_mutex_consistent(&shared->lifeline) == 0)) {
+        sem_post(&shared->lifeline_taken);
+    }
+}
+
 void handover_start(void) {
     const char *given = secure_getenv(HANDOVER_VARIABLE);
     char *end = NULL;
@@ -28,21 +36,44 @@ void handover_start(void) {
     if (!shared) {
         return;
     }
-    shared->length = 0;
+    /* What is there was held by the program that this one has replaced. */
+    for (size_t slot = 0; shared->has_offered && slot < MOST_HELD; slot++) {
+        handover_withdraw(slot);
+    }
+    shared->failure_is_explained = false;
     if (shared->watcher_has_own_text) {
-        handover_take_lifeline();
+        take_lifeline();
     }
 }
 
-void handover_take_lifeline(void) {
-    int outcome = shared ? pthread_mutex_trylock(&shared->lifeline) : EINVAL;
-    if (outcome == 0 || (outcome == EOWNERDEAD && pthread_mutex_consistent(&shared->lifeline) == 0)) {
-        sem_post(&shared->lifeline_taken);
+bool handover_offer(size_t slot, uint64_t ticket, bool is_pending, const char *text) {
+    if (!shared || strlen(text) >= sizeof shared->offers[slot].text) {
+        return false;
+    }
+    Offer *offer = &shared->offers[slot];
+    memcpy(offer->text, text, strlen(text) + 1);
+    offer->is_pending = is_pending;
+    offer->due = UINT64_MAX;
+    offer->ticket = ticket;
+    shared->has_offered = true;
+    take_lifeline();
+    return true;
+}
+
+void handover_set_due(size_t slot, uint64_t due) {
+    if (shared) {
+        shared->offers[slot].due = due;
     }
 }
 
-Handover *handover(void) {
-    return shared;
+void handover_note_explained(void) {
+    if (shared) {
+        shared->failure_is_explained = true;
+    }
+}
+
+bool handover_withdraw(size_t slot) {
+    return !shared || atomic_exchange(&shared->offers[slot].ticket, 0);
 }
 
 void handover_forget(void) {

@@ -1,15 +1,27 @@
-/* A signal that kills a process takes its held findings with it. So the program that `cudawhy run` starts keeps a copy
- * of them in memory that it shares with that command's watcher. */
+/* A process cannot speak while it idles, or once a signal has killed it. So the program that `cudawhy run` starts keeps
+ * a copy of its held findings in memory that it shares with that command's watcher. Nothing here waits. */
 #pragma once
 
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdint.h>
 
 /* The program's process id, a colon, and the path of the memory. */
 #define HANDOVER_VARIABLE "CUDAWHY_HANDOVER"
+
+enum {
+    MOST_HELD = 32
+};
+
+/* Whichever side sets the ticket to 0 has the finding. */
+typedef struct {
+    _Atomic uint64_t ticket;
+    _Atomic uint64_t due; /* in milliseconds of CLOCK_MONOTONIC */
+    bool is_pending;      /* to be said when it is due, or at any end; otherwise only after a crash */
+    char text[8 << 10];
+} Offer;
 
 typedef struct {
     /* Robust, and held by the program once there is something to say. The kernel lets go of it at the very start of the
@@ -17,15 +29,19 @@ typedef struct {
     pthread_mutex_t lifeline;
     sem_t lifeline_taken; /* again if its thread has ended, or after an exec */
     bool watcher_has_own_text;
-    atomic_size_t length;
-    char text[128 << 10];
+    atomic_bool failure_is_explained;
+    atomic_bool has_offered; /* until then, the pages of the offers need not exist */
+    Offer offers[MOST_HELD];
 } Handover;
 
 void handover_start(void);
 
-/* NULL unless this process is the one that `cudawhy run` started. */
-Handover *handover(void);
+/* These do nothing unless this process is the one that `cudawhy run` started. The first returns whether it did. */
+bool handover_offer(size_t slot, uint64_t ticket, bool is_pending, const char *text);
+void handover_set_due(size_t slot, uint64_t due);
+void handover_note_explained(void);
 
-void handover_take_lifeline(void);
+/* For a slot that was offered. False if the watcher has said it. */
+bool handover_withdraw(size_t slot);
 
 void handover_forget(void);

@@ -6,10 +6,6 @@
 
 #include <stdlib.h>
 
-enum {
-    MOST_HELD = 32
-};
-
 /* Written out when it is held, because it may be released where nothing can be allocated. For the same reason its
  * memory is freed only when the slot is next claimed. */
 typedef struct {
@@ -17,15 +13,18 @@ typedef struct {
     Identity identity;
     Hold hold;
     Ticket ticket;
+    bool is_offered; /* to the watcher of `cudawhy run` */
+    _Atomic uint64_t size;
     _Atomic uint64_t due;
     Said *record; /* until it is published */
     char *text;
 } Held;
 
-/* Zeroed fields match any finding. Only a ticket or a time matches a pending one. */
+/* Zeroed fields match any finding. Only a ticket, a time or a size matches a pending one. */
 typedef struct {
     Ticket ticket;
     uint64_t due_by;
+    uint64_t size;
     uint64_t cause;
     const Code *code;
     int result;
@@ -41,11 +40,11 @@ static bool is_chosen(const Held *held, Choice choice) {
         return held->ticket == choice.ticket;
     }
     if (held->hold == HOLD_AS_PENDING) {
-        return held->due <= choice.due_by;
+        return choice.size ? held->size == choice.size : choice.due_by && held->due <= choice.due_by;
     }
-    return !choice.due_by && (!choice.cause || held->identity.cause == choice.cause) &&
+    return !choice.due_by && !choice.size && (!choice.cause || held->identity.cause == choice.cause) &&
            (!choice.code || held->identity.code == *choice.code) &&
-           (!choice.result || held->identity.result == choice.result);
+           (!choice.result || (held->identity.result == choice.result && held->hold == HOLD_AS_SUSPECT));
 }
 
 /* NULL is allowed. */
@@ -70,34 +69,6 @@ static Held *pin_next(Held *previous, Choice choice) {
 }
 
 #define FOR_EACH_HELD(held, choice) for (Held * (held) = NULL; ((held) = pin_next(held, choice));)
-
-static size_t copy_out(Handover *shared, size_t length, Choice choice) {
-    FOR_EACH_HELD(held, choice) {
-        size_t size = strlen(held->text);
-        if (held->identity.code != CODE_UNEXPLAINED && identity_is_wanted(held->identity) &&
-            length + size < sizeof shared->text) {
-            memcpy(shared->text + length, held->text, size);
-            length += size;
-        }
-    }
-    return length;
-}
-
-/* One thread writes at a time. Another that comes meanwhile leaves its turn to that one. */
-void held_hand_over(void) {
-    static atomic_uint requests;
-    Handover *shared = last_ticket ? handover() : NULL;
-    if (!shared || requests++) {
-        return;
-    }
-    unsigned served = 0;
-    do {
-        served = requests;
-        shared->length = 0;
-        size_t length = copy_out(shared, 0, (Choice){.due_by = UINT64_MAX});
-        shared->length = claims_explain_failure() ? length : copy_out(shared, length, (Choice){0});
-    } while (atomic_fetch_sub(&requests, served) != served);
-}
 
 /* Unexplained probes are many, and must leave room for real causes. */
 static size_t room_for(Code code) {
@@ -127,9 +98,11 @@ Ticket held_add(Identity identity, Hold hold, const char *text, Said *record) {
             held->record = record;
             held->text = copy;
             held_pending += hold == HOLD_AS_PENDING;
+            held->size = 0;
+            held->is_offered = identity.code != CODE_UNEXPLAINED && identity_is_wanted(identity) &&
+                               !identity_was_said(identity) &&
+                               handover_offer((size_t)(held - slots), ticket, hold == HOLD_AS_PENDING, text);
             pins_open(&held->pins);
-            handover_take_lifeline();
-            held_hand_over();
             return ticket;
         }
     }
@@ -140,24 +113,20 @@ Ticket held_add(Identity identity, Hold hold, const char *text, Said *record) {
 
 /* True if any was said. */
 static bool let_go(Choice choice, bool say_it) {
-    bool any_went = false;
     bool any_was_said = false;
     FOR_EACH_HELD(held, choice) {
         if (!pins_close(&held->pins)) {
             continue;
         }
-        any_went = true;
         held_pending -= held->hold == HOLD_AS_PENDING;
-        if (say_it && claim_to_say(held->identity)) {
+        bool watcher_said_it = held->is_offered && !handover_withdraw((size_t)(held - slots));
+        if ((say_it || watcher_said_it) && claim_to_say(held->identity)) {
             any_was_said = true;
             said_publish(__atomic_exchange_n(&held->record, NULL, __ATOMIC_ACQ_REL));
-            if (identity_is_wanted(held->identity)) {
+            if (!watcher_said_it && identity_is_wanted(held->identity)) {
                 log_write(held->text);
             }
         }
-    }
-    if (any_went) {
-        held_hand_over();
     }
     return any_was_said;
 }
@@ -209,9 +178,19 @@ void held_drop_ticket(Ticket ticket) {
     }
 }
 
-void held_set_due(Ticket ticket, uint64_t milliseconds) {
+void held_set_wait(Ticket ticket, uint64_t size, uint64_t due) {
     FOR_EACH_HELD(held, ((Choice){.ticket = ticket})) {
-        held->due = milliseconds;
+        if (held->hold == HOLD_AS_PENDING) {
+            held->size = size;
+            held->due = due;
+            handover_set_due((size_t)(held - slots), due);
+        }
+    }
+}
+
+void held_drop_size(uint64_t size) {
+    if (size) {
+        let_go((Choice){.size = size}, false);
     }
 }
 
@@ -219,9 +198,12 @@ void held_release_overdue(uint64_t now) {
     release_pending((Choice){.due_by = now});
 }
 
-const char *held_annotate(Ticket ticket, const char *text) {
+const char *held_annotate(Ticket ticket, int result, const char *text) {
+    const char *plain = text;
     FOR_EACH_HELD(held, ((Choice){.ticket = ticket})) {
-        text = ticket ? annotated(text, said_headline_in(__atomic_load_n(&held->record, __ATOMIC_ACQUIRE))) : text;
+        if (text == plain && held->identity.result == result) {
+            text = annotated(text, said_headline_in(__atomic_load_n(&held->record, __ATOMIC_ACQUIRE)));
+        }
     }
     return text;
 }

@@ -7,8 +7,9 @@
 #include <stdatomic.h>
 
 typedef enum {
-    HOLD_AS_SUSPECT, /* said if the program fails, or reads the error's text */
-    HOLD_AS_PENDING  /* said unless it is dropped: by its ticket, when it is overdue, or at any end */
+    HOLD_AS_SUSPECT,    /* said if the program fails, or reads the error's text */
+    HOLD_UNTIL_FAILURE, /* a suspect whose text a healthy program may log */
+    HOLD_AS_PENDING     /* a refused allocation: said unless it is dropped, when it is due or at any end */
 } Hold;
 
 /* Names one held finding. Never 0, and never used again. */
@@ -34,15 +35,18 @@ void held_release_suspects(void);
 void held_release_ticket(Ticket ticket);
 void held_drop_ticket(Ticket ticket);
 
-/* How many are pending. None is overdue until it is given a time. UINT64_MAX makes all overdue. */
 extern atomic_uint held_pending;
-void held_set_due(Ticket ticket, uint64_t milliseconds);
+
+/* What a pending finding waits for, and until when. Before this it is never due. */
+void held_set_wait(Ticket ticket, uint64_t size, uint64_t due);
+
+/* Some thread has got that much memory. */
+void held_drop_size(uint64_t size);
+
+/* UINT64_MAX says all that are pending. */
 void held_release_overdue(uint64_t now);
 
-/* As `annotated`, with the headline of that finding. It allocates. */
-const char *held_annotate(Ticket ticket, const char *text);
-
-/* Gives `cudawhy run` what would be released if the program failed now. */
-void held_hand_over(void);
+/* As `annotated`, with the headline of that finding, or of a suspect if the ticket is 0. It allocates. */
+const char *held_annotate(Ticket ticket, int result, const char *text);
 
 void held_forget(void);

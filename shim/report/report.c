@@ -47,7 +47,6 @@ static void say(Diagnosis *diagnosis, Finding *finding, bool with_backtrace) {
     const char *text = written_out(finding);
     log_write(text);
     said_publish(said_prepare(finding, text));
-    held_hand_over();
 }
 
 void report_say(Diagnosis *diagnosis, Finding *finding) {
@@ -67,7 +66,7 @@ static void remark_on_hold(Diagnosis *diagnosis, const Finding *finding) {
 }
 
 static Ticket put_on_hold(Finding *finding, Hold hold) {
-    if (hold == HOLD_AS_SUSPECT) {
+    if (hold != HOLD_AS_PENDING) {
         finding_fact(finding, "held",
                      "this happened earlier, and may be harmless; it is shown because the program then "
                      "failed, or read the error");
@@ -78,7 +77,7 @@ static Ticket put_on_hold(Finding *finding, Hold hold) {
                     settings.ignored[finding->code] ? NULL : said_prepare(finding, text));
 }
 
-void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller) {
+static void hold_once(Diagnosis *diagnosis, Finding *finding, const void *caller, Hold hold) {
     if (!claim_to_hold(identity_of(finding))) {
         return;
     }
@@ -89,8 +88,16 @@ void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller) {
     if (held_has_room(finding->code)) {
         remark_on_hold(diagnosis, finding);
         backtrace_add_caller(finding, diagnosis_objects(diagnosis), caller);
-        put_on_hold(finding, HOLD_AS_SUSPECT);
+        put_on_hold(finding, hold);
     }
+}
+
+void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller) {
+    hold_once(diagnosis, finding, caller, HOLD_AS_SUSPECT);
+}
+
+void report_hold_until_failure(Diagnosis *diagnosis, Finding *finding, const void *caller) {
+    hold_once(diagnosis, finding, caller, HOLD_UNTIL_FAILURE);
 }
 
 Ticket report_hold_with_ticket(Diagnosis *diagnosis, Finding *finding, Hold hold) {

@@ -12,7 +12,10 @@ void report_say_without_backtrace(Diagnosis *diagnosis, Finding *finding);
 /* Keeps the finding back until the program shows that it mattered. held.h lets it go. `caller` may be NULL. */
 void report_hold(Diagnosis *diagnosis, Finding *finding, const void *caller);
 
-/* The same for a finding that its caller will say or drop. It may be held many times, and gets no backtrace here. */
+/* Reading the error does not show that this one mattered. */
+void report_hold_until_failure(Diagnosis *diagnosis, Finding *finding, const void *caller);
+
+/* For a finding that its caller will say or drop. It may be held many times, and gets no backtrace here. */
 Ticket report_hold_with_ticket(Diagnosis *diagnosis, Finding *finding, Hold hold);
 
 /* The process is ending. Safe in a signal handler. */

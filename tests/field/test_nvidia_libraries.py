@@ -6,7 +6,6 @@ import signal
 from pathlib import Path
 
 import pytest
-
 from support import compile_c, fetch, run
 
 ABORTS = -signal.SIGABRT

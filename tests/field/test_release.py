@@ -4,13 +4,11 @@ import hashlib
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import tarfile
 from dataclasses import dataclass
 
 import pytest
-
 from support import BUILD, ROOT, cuda_include, cudnn_include, fetch, run
 from support.gpu_files import fatbin, tarred, zipped
 from support.installed import assert_it_works

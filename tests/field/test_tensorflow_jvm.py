@@ -5,7 +5,6 @@ import shutil
 import subprocess
 
 import pytest
-
 from support import ROOT, SIMULATOR, fetch, run
 
 CLEAN = {name: None for name in ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "CUDA_VISIBLE_DEVICES")}
@@ -19,7 +18,7 @@ ITS_LIBRARIES = {"0.2.0": ("cudatoolkit-10.1", "cudnn-7.6.5"), "1.0.0": ("librar
 
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
-    @functools.lru_cache(maxsize=None)
+    @functools.cache
     def build(name, main, *properties):
         folder = shutil.copytree(ROOT / "examples" / name, tmp_path_factory.mktemp(name) / name,
                                  ignore=shutil.ignore_patterns("target"))

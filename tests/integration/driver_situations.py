@@ -4,8 +4,8 @@ The stub is NVIDIA's, as is any libcuda from real(). Other drivers are simulated
 """
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Callable
 
 import pytest
 from support.machines import MULTIARCH, real_libcuda, uuid

@@ -1,7 +1,6 @@
 """Arguments pass through a thunk as they were, in registers and on the stack, before and after lazy binding."""
 
 import pytest
-
 from support import cuda_include
 from support.fake_cuda import library, program, unchanged
 

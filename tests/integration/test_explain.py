@@ -69,7 +69,7 @@ def test_the_likeliest_cause_comes_first(question, first):
 
 
 def test_an_insufficient_driver_is_not_taken_at_its_word():
-    text = explain(*"CUDA driver version is insufficient for CUDA runtime version".split())
+    text = explain(*["CUDA", "driver", "version", "is", "insufficient", "for", "CUDA", "runtime", "version"])
     assert set(causes(text)) == {"driver-missing", "driver-not-mounted", "driver-off-path", "driver-stub",
                                  "driver-too-old"}
     assert text.count("  tell:") == text.count("  fix:") == 5

@@ -7,8 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-
-from support import compile_c, compile_library, cudawhy, run
+from support import SIMULATOR, compile_c, compile_library, cuda_include, cudawhy, run, simulated
 from support.libraries import nvidia_library
 
 RUNTIME = "libcudart.so.7.5"
@@ -58,6 +57,23 @@ def test_without_a_gpu_a_plugin_matters_only_if_the_program_fails(opener, tmp_pa
     assert carried_on.log == ""
     [finding] = run([opener, library, "exit=1"], env=env).findings
     assert finding.severity == "warning" and "no sign of a GPU" in finding.text and "libjni.so" in finding.text
+
+
+def test_a_program_that_hid_its_gpus_and_went_on_may_fail_for_its_own_reasons(opener, tmp_path, runtime, at_hand):
+    command = [opener, plugin(tmp_path / "libgpu.so", runtime), plugin(tmp_path / "libcpu.so"), "exit=1"]
+    assert run(command, env={**at_hand, **NO_GPU}).log == ""
+
+
+@pytest.mark.parametrize("look", ["cudaGetDeviceCount(&count)", "cudaSetDevice(0)", "cudaFree(NULL)"])
+def test_with_its_gpus_hidden_a_program_may_log_the_error_of_looking_for_one(look, tmp_path):
+    source = f"""#include <cuda_runtime_api.h>
+        #include <stdio.h>
+        int main(int argc, char **argv) {{ int count; puts(cudaGetErrorString({look})); return argc > 1; }}"""
+    app = compile_c(source, tmp_path / "app", f"-I{cuda_include()}", SIMULATOR / "cudart-13.0/libcudart.so.13")
+    env = {**simulated(init_error=803), "CUDA_VISIBLE_DEVICES": "-1", "CUDAWHY_ANNOTATE": 1}
+    carried_on = run([app], env=env)
+    assert carried_on.log == "" and "error[driver-mismatch]" in carried_on.stdout
+    run([app, "fail"], env=env).only("driver-mismatch")
 
 
 def test_without_a_gpu_the_exception_still_carries_the_headline(opener, tmp_path, runtime, at_hand):

@@ -5,7 +5,6 @@ import re
 import subprocess
 
 import pytest
-
 from support import BUILD, ROOT, cudawhy, run
 from support.installed import assert_it_works
 

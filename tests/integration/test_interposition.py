@@ -67,7 +67,7 @@ def test_get_proc_address_is_seen_for_any_version_with_a_known_signature(version
 
 
 def test_the_list_gives_each_driver_function_the_version_that_the_headers_do():
-    rows = re.findall(r"^\w+\(DRIVER, (\w+?)(?:_v\d)?, (\d+),", (ROOT / "shim/interpose/functions.def").read_text(), re.M)
+    rows = re.findall(r"^\w+\(DRIVER, (\w+?)(?:_v\d)?, (\d+),", (ROOT / "shim/interpose/functions.def").read_text(), re.MULTILINE)
     typedefs = set(re.findall(r"PFN_(\w+?)_v(\d+)\)", (cuda_include() / "cudaTypedefs.h").read_text()))
     assert len(rows) > 40 and set(rows) <= typedefs
     newest = {name: max(int(since) for other, since in rows if other == name) for name, _ in rows}

@@ -3,7 +3,6 @@
 import subprocess
 
 import pytest
-
 from support import ROOT, SIMULATOR, compile_c, compile_library, cuda_include, cudnn_include, run, simulated
 from support.libraries import nvidia_library
 

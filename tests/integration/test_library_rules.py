@@ -4,7 +4,6 @@ import json
 import shutil
 
 import pytest
-
 from support import Finding, compile_library, run
 from support.libraries import loader_model, nvidia_library
 

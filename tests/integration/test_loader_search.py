@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from support import compile_c, compile_library, run
 from support.libraries import loader_model
 

@@ -3,7 +3,6 @@
 import os
 
 import pytest
-
 from support import SIMULATOR, compile_c, cuda_include, run, simulated
 from support.logs import summarize
 

@@ -32,7 +32,8 @@ RECOVERIES = {
     "asks-for-less-and-less": "for (size_t size = GIB(1024); !get(size); size /= 2);",
     "asks-for-what-is-free": "get(GIB(100)); query(); get(GIB(29));",
     "waits-for-the-gpu-first": "get(GIB(51)); cudaDeviceSynchronize(); cudaFree(cache); get(GIB(51));",
-    "takes-its-time": "get(GIB(51)); usleep(2100000); cudaFree(cache); get(GIB(51));",
+    "frees-slowly": "get(GIB(51)); for (int i = 0; i < 3; i++) { usleep(800000); cudaFree(NULL); } cudaFree(cache); get(GIB(51));",
+    "asks-again-on-another-thread": "in_thread(be_refused); cudaFree(cache); get(GIB(51));",
     "while-another-thread-works": "get(GIB(51)); in_thread(wait_for_gpu); cudaFree(cache); get(GIB(51));",
     "at-every-step": "for (int i = 0; i < 300; i++) { get(GIB(51)); cudaFree(cache); cache = get(GIB(51)); }",
 }
@@ -42,6 +43,8 @@ SURRENDERS = {
     "asks-twice-for-what-no-freeing-can-give": "get(GIB(100)); get(GIB(100));",
     "serves-a-small-request": "get(GIB(51)); get(4096);",
     "serves-a-request-later": "get(GIB(51)); usleep(2100000); get(GIB(20));",
+    "serves-a-request-after-wording-the-error": "get(GIB(51)); text(); usleep(600000); get(GIB(4));",
+    "gets-it-for-a-later-request": "get(GIB(51)); text(); cudaFree(cache); usleep(600000); get(GIB(51));",
     "asks-for-more": "get(GIB(51)); get(GIB(52));",
     "launches": "get(GIB(51)); cudaLaunchKernel(0, (dim3){1, 1, 1}, (dim3){1, 1, 1}, 0, 0, 0);",
     "another-thread-serves-later": "in_thread(be_refused); usleep(2100000); cudaDeviceSynchronize();",
@@ -78,15 +81,22 @@ def test_run_reports_it_if_the_program_crashes_on_the_null_pointer(tmp_path):
     assert result.returncode == -signal.SIGSEGV and result.stderr.count("error[out-of-memory]") == 1
 
 
+@pytest.mark.parametrize("then", [KILLED, "get(4096);"])
+def test_run_tells_a_server_that_has_gone_idle_and_only_once(then, tmp_path):
+    body = f'get(GIB(51)); text(); sleep(2); fputs("woken", stderr); {then}'
+    errors = run([CLI, "run", app(tmp_path, body)], shim=False, env=simulated()).stderr
+    assert errors.count("error[out-of-memory]") == 1 and errors.endswith("woken")
+
+
 def test_the_errors_text_carries_the_headline_while_the_finding_is_held(tmp_path):
     result = run([app(tmp_path, RECOVERIES["logs-the-error-first"])], env={**simulated(), "CUDAWHY_ANNOTATE": 1})
     assert "no room for 51 GiB" in result.stdout and result.log == ""
 
 
-def test_cupy_may_read_the_error_of_each_try(tmp_path):
+def test_cupy_may_read_the_error_of_each_try_and_collect_garbage(tmp_path):
     cupy = compile_library(PRELUDE + "void try(size_t size) { if (!get(size)) text(); }",
                            tmp_path / "site-packages/cupy_backends/runtime.so", *CUDA)
-    command = [app(tmp_path, "try(GIB(51)); try(GIB(51)); cudaFree(cache); try(GIB(51));", cupy,
+    command = [app(tmp_path, "try(GIB(51)); try(GIB(51)); usleep(2100000); cudaFree(cache); try(GIB(51));", cupy,
                    f"-Wl,-rpath,{cupy.parent}", before="void try(size_t);")]
     assert unchanged(command, env=simulated()).log == ""
 
@@ -96,14 +106,16 @@ def pytorch(tmp_path):
     """As measured: its allocator asks twice, and then asks what is free for its exception."""
     allocator = compile_library(PRELUDE + "void allocate(size_t size) { if (!get(size) && !get(size)) query(); }",
                                 tmp_path / "libc10_cuda.so", *CUDA)
-    users = [compile_library(f"void allocate(unsigned long); void {function}(unsigned long size) {{ allocate(size); }}",
-                             tmp_path / name, allocator, f"-Wl,-rpath,{tmp_path}")
-             for name, function in [("libtorch_cpu.so", "tensor"), ("libtorch_cuda.so", "workspace")]]
-    return lambda body: run([app(tmp_path, body, *users, before="void tensor(size_t), workspace(size_t);")], env=simulated())
+    callers = {"libtorch_cpu.so": ["tensor"], "libtorch_cuda.so": ["raw_cudnn_convolution_forward", "resize"]}
+    users = [compile_library("void allocate(long);" + "".join(f"void {name}(long size) {{ allocate(size); }}" for name in names),
+                             tmp_path / file, allocator, f"-Wl,-rpath,{tmp_path}") for file, names in callers.items()]
+    before = "\n#define workspace raw_cudnn_convolution_forward\nvoid tensor(long), workspace(long), resize(long);"
+    return lambda body: run([app(tmp_path, body, *users, before=before)], env=simulated())
 
 
-def test_pytorch_is_told_as_it_raises_its_exception(pytorch):
-    assert "51 GiB" in pytorch("workspace(GIB(60)); tensor(GIB(51));" + KILLED).only("out-of-memory").summary
+@pytest.mark.parametrize("need", ["tensor", "resize"])
+def test_pytorch_is_told_as_it_raises_its_exception(need, pytorch):
+    assert "51 GiB" in pytorch(f"workspace(GIB(60)); {need}(GIB(51));" + KILLED).only("out-of-memory").summary
 
 
 def test_pytorch_may_do_without_a_workspace(pytorch):

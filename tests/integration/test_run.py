@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from support import CLI, SHIM, compile_c, compile_library, cudawhy, run
 from support.libraries import nvidia_library
 
@@ -75,6 +74,7 @@ def test_program_that_the_loader_refuses_is_explained(tmp_path):
     assert result.returncode == 127 and "error[library-off-path]: app needs libcudart.so.7.5" in result.stderr
     cudawhy("run", "--json", "--log", "found.log", app, env=env, cwd=tmp_path)
     assert json.loads((tmp_path / "found.log").read_text())["code"] == "library-off-path"
+    assert "library-off-path" in run(["sh", "-c", '"$0" run "$1" <&- >&-', CLI, app], shim=False, env=env).stderr
     assert "cudawhy" not in cudawhy("run", "--ignore", "library-off-path", app, env=env).stderr.replace(str(tmp_path), "")
 
 

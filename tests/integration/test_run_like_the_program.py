@@ -30,7 +30,7 @@ def python(statements):
 @contextmanager
 def job(statements, **streams):
     """In a group of its own, as a shell starts it. It has printed its first line."""
-    with subprocess.Popen([CLI, "run", *python(statements)], stdout=PIPE, preexec_fn=os.setpgrp, **streams) as process:
+    with subprocess.Popen([CLI, "run", *python(statements)], stdout=PIPE, process_group=0, **streams) as process:
         try:
             process.stdout.readline()
             yield process
@@ -138,15 +138,31 @@ def test_a_limit_on_file_sizes_does_not_stop_it():
     assert run(["sh", "-c", 'ulimit -f 1; exec "$0" run echo ran', CLI], shim=False).stdout == "ran\n"
 
 
-def test_a_containers_first_process_gets_its_orphans_and_no_other_child(first_process):
-    result = first_process(*python("""
-for _ in range(5):
+def test_as_a_containers_first_process_it_reaps_orphans(first_process):
+    result = first_process(*python("""for _ in range(20):
     if not os.fork(): os.fork(); os._exit(0)
-ended = 0
-try:
-    while os.wait(): ended += 1
-except ChildProcessError: print(os.getpid(), ended)"""))
-    assert (result.stdout, result.stderr) == ("1 10\n", "")
+    os.wait()
+while sum(name.isdigit() for name in os.listdir("/proc")) > 2: time.sleep(0.01)
+sys.exit(7)"""))
+    assert (result.returncode, result.stderr) == (7, "")
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_as_a_containers_first_process_it_passes_a_signal_on_once(send, first_process):
+    with subprocess.Popen([*FIRST_PROCESS, "setsid", CLI, "run", *python(COUNTS_SIGNALS)], stdout=PIPE) as process:
+        process.stdout.readline()
+        send(int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()), signal.SIGTERM)
+        assert process.wait(30) == signal.SIGTERM
+
+
+def test_a_program_that_adopts_orphans_does_not_wait_for_the_watcher():
+    adopt = "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); os.execv(sys.argv[1], sys.argv[1:])"
+    result = run([sys.executable, "-c", adopt, CLI, "run", *python("os.wait()")], shim=False)
+    assert "No child processes" in result.stderr
+
+
+def test_a_program_may_start_its_own_container(first_process):
+    assert run([*FIRST_PROCESS[:3], CLI, "run", "sh", "-c", "/bin/echo ran; true"], shim=False).stdout == "ran\n"
 
 
 def test_a_containers_first_process_that_cannot_start_is_explained(first_process, tmp_path):
@@ -156,8 +172,7 @@ def test_a_containers_first_process_that_cannot_start_is_explained(first_process
 
 
 def test_a_containers_first_process_that_crashes_is_explained(first_process, tmp_path):
-    """It has as much memory to give back as a small GPU program."""
-    result = first_process(*python("""import ctypes; memory = b"x" * (1 << 30)
-try: ctypes.CDLL("libcudart.so.7.5")
-except OSError: ctypes.string_at(0)"""), cwd=tmp_path)
-    assert "needs libcudart.so.7.5" in result.stderr
+    opener = compile_c(Path(__file__).parent / "fixtures/open_libraries.c", tmp_path / "opener")
+    for _ in range(10):
+        result = first_process(opener, "libcudart.so.7.5", "crash", cwd=tmp_path)
+        assert result.returncode == 128 + signal.SIGSEGV and "needs libcudart.so.7.5" in result.stderr

@@ -10,7 +10,7 @@ from scenarios.artifacts import built_files, path_of
 from scenarios.building import build
 from scenarios.cases.fallback import TOO_NEW
 from scenarios.cases.programs import saxpy
-from support import ROOT, BUILD, SHIM, SIMULATOR, compile_c, compile_library, cuda_include, run, simulated
+from support import BUILD, ROOT, SHIM, SIMULATOR, compile_c, compile_library, cuda_include, run, simulated
 from support.fake_cuda import library, unchanged
 
 HOSTS = Path(__file__).parent / "hosts"

@@ -5,7 +5,6 @@ import json
 import os
 
 import pytest
-
 from support import CLI, cudawhy, run
 from support.logs import finding, lines, machine, summarize
 

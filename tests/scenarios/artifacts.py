@@ -1,7 +1,7 @@
 """Descriptions of the files that cases run and load. building.py makes them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Callable
 
 
 def _joined(*words):

@@ -35,7 +35,7 @@ def gencode(targets):
     return [f"-gencode=arch=compute_{target.split('_')[1]},code={target}" for target in targets.split()]
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def nvidia_libraries(runtime):
     """The folder of NVIDIA's runtime of that release."""
     if runtime not in RELEASES_WITH_NVCC:

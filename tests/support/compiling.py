@@ -31,7 +31,7 @@ def compile_library(source, output, *flags):
     return compile_c(source, output, "-shared", "-fPIC", f"-Wl,-soname,{Path(output).name}", *flags)
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def nvcc(release="13.0"):
     """The path of that release's nvcc. ptxas and fatbinary lie beside it."""
     return Path(subprocess.check_output([ROOT / "scripts/find-nvcc", release], text=True).strip())

@@ -1,7 +1,7 @@
 """Checks that an installed cudawhy does its job, away from the checkout."""
 
-from .gpu_files import fatbin
 from .compiling import compile_c
+from .gpu_files import fatbin
 from .paths import cuda_include
 from .running import run
 from .simulator import SIMULATOR, simulated

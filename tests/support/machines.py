@@ -20,13 +20,13 @@ GLIBC = re.compile(r"/(ld-linux|lib(c|m|dl|rt|pthread)\.so)")
 MULTIARCH = f"/usr/lib/{os.uname().machine}-linux-gnu"
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def libraries_of(program):
     """What the loader brings in for a file."""
     return re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", program], text=True))
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def refusal_to_unshare(*options):
     """Why this machine does not let unshare do that; "" if it does."""
     if not shutil.which("unshare"):
@@ -39,7 +39,7 @@ def real_stub():
     return next(fetch("driver-stub").glob("targets/*/lib/stubs/libcuda.so"))
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def real_runtime():
     """NVIDIA's libcudart.so.13. Its static form lies beside it."""
     toolkit = nvcc().resolve().parents[1]

@@ -12,7 +12,7 @@ SHIM = BUILD / "libcudawhy.so"
 CLI = BUILD / "cudawhy"
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def fetch(name):
     """The folder of a package that scripts/fetch knows, installed on first use."""
     return Path(subprocess.check_output([ROOT / "scripts/fetch", name], text=True).strip())

@@ -13,7 +13,7 @@ from pathlib import Path
 if sys.argv[1] == "machine_code_forbidden":
     os.environ["CUDA_FORCE_PTX_JIT"] = "1"
 
-import torch  # noqa: E402
+import torch
 
 items = torch.empty(8, device="cuda")
 began = time.time()

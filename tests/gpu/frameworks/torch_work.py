@@ -6,7 +6,7 @@ import tempfile
 
 import torch
 import torch.distributed
-import torch.nn.functional as functional
+from torch.nn import functional
 
 
 def random(*shape, dtype=torch.float32):

@@ -1,6 +1,8 @@
 /* usage: chaos SEED STEPS BROKEN_LIBRARY PLUGIN...
  * Threads take seeded steps that mix CUDA calls, dlopen, dlclose, listing, fork and signals whose handler forks.
- * It never hangs by itself, and prints the same for the same seed. Linked with lockless_cuda.c. */
+ * It never hangs by itself, and prints the same for the same seed. */
+#include "lockless_cuda.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
@@ -16,11 +18,6 @@
 enum {
     THREADS = 6
 };
-
-int cudaMalloc(void **out, size_t size);
-int cuModuleLoadData(void **out, const void *image);
-int cuModuleGetFunction(void **out, void *module, const char *name);
-int cuModuleUnload(void *module);
 
 typedef struct {
     unsigned seed;

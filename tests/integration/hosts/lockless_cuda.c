@@ -1,13 +1,11 @@
-/* A runtime and a driver in one file, which never wait and never allocate. So any hang is the shim's.
- * The driver is for CUDA 12.4 and has one sm_90 GPU. */
-#include <stddef.h>
+#include "lockless_cuda.h"
+
 #include <stdint.h>
 
 enum {
     MAJOR_ATTRIBUTE = 75
 };
 
-/* Called whenever the driver is asked for its version, which the shim does in the middle of a diagnosis. */
 void (*when_asked)(void);
 
 int cuDriverGetVersion(int *out) {
@@ -28,22 +26,23 @@ int cuDeviceGetAttribute(int *out, int attribute) {
     return 0;
 }
 
-int cuModuleLoadData(void **out) {
+int cuModuleLoadData(void **out, const void *image) {
+    (void)image;
     static _Atomic uintptr_t last = 1;
     *out = (void *)(last++ % 64 * 4096 + 4096);
     return 0;
 }
 
-int cuModuleGetFunction(void **out, char *module, const char *name) {
-    *out = module + name[0];
+int cuModuleGetFunction(void **out, void *module, const char *name) {
+    *out = (char *)module + name[0];
     return 0;
 }
 
-int cuModuleUnload(void) {
+int cuModuleUnload(void *module) {
+    (void)module;
     return 0;
 }
 
-/* Fails with the number in the size's last three digits. */
 int cudaMalloc(void **out, size_t size) {
     (void)out;
     return (int)(size % 1000);

@@ -3,8 +3,17 @@
 from .. import damage
 from ..artifacts import HOST, Unit, Written, linked
 from ..case import FAILS, Case, error, warning
-from .programs import (COVERED, EAGER, EXTENSION, OLD_RUNTIMES, UNCOVERED, UNCOVERED_SCALE, beside_saxpy,
-                       like_tensorflow, saxpy)
+from .programs import (
+    COVERED,
+    EAGER,
+    EXTENSION,
+    OLD_RUNTIMES,
+    UNCOVERED,
+    UNCOVERED_SCALE,
+    beside_saxpy,
+    like_tensorflow,
+    saxpy,
+)
 
 
 def no_image(file, *targets, lacks=()):
