@@ -6,6 +6,8 @@ target_link_libraries(shim PRIVATE core Threads::Threads)
 # Bound at load, so that no hook ever enters the loader's lazy resolver; never unloaded, as thunks point into it.
 target_link_options(shim PRIVATE -static-libgcc -Wl,--gc-sections,--as-needed,-z,now,-z,nodelete,-z,noexecstack
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Puts the small variables on one page, and not each between two large tables: every process pays for what it touches.
+target_link_options(shim PRIVATE -Wl,--sort-section=alignment)
 set_target_properties(shim PROPERTIES OUTPUT_NAME cudawhy LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_custom_command(TARGET shim POST_BUILD

@@ -17,25 +17,42 @@ static void work_until_out_of_memory(Diagnosis *diagnosis, Work *work, void *con
     }
 }
 
+static void work_in_frame(Diagnosis *diagnosis, Work *work, void *context) {
+    int cancel_state = 0;
+    this_thread.diagnosing = true;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    /* Another locale would have glibc load converters and translations. This one is built in. */
+    locale_t programs_locale = uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+    work_until_out_of_memory(diagnosis, work, context);
+    uselocale(programs_locale);
+    pthread_setcancelstate(cancel_state, NULL);
+    this_thread.diagnosing = false;
+}
+
+void diagnosis_run(Work *work, void *context) {
+    if (this_thread.diagnosing) {
+        return;
+    }
+    int saved_errno = errno;
+    Diagnosis diagnosis = {0};
+    signals_defer();
+    work_in_frame(&diagnosis, work, context);
+    arena_release(&diagnosis.own_arena);
+    signals_resume();
+    errno = saved_errno;
+}
+
 void diagnosis_continue(Diagnosis **kept, Work *work, void *context) {
     if (this_thread.diagnosing) {
         return;
     }
     int saved_errno = errno;
-    int cancel_state = 0;
     signals_defer();
-    this_thread.diagnosing = true;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     *kept = *kept ? *kept : calloc(1, sizeof **kept);
     if (*kept) {
-        /* Another locale would have glibc load converters and translations. This one is built in. */
-        locale_t programs_locale = uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-        work_until_out_of_memory(*kept, work, context);
-        uselocale(programs_locale);
+        work_in_frame(*kept, work, context);
     }
-    this_thread.diagnosing = false;
     signals_resume();
-    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 
@@ -48,12 +65,6 @@ void diagnosis_free(Diagnosis *diagnosis) {
         signals_resume();
         errno = saved_errno;
     }
-}
-
-void diagnosis_run(Work *work, void *context) {
-    Diagnosis *diagnosis = NULL;
-    diagnosis_continue(&diagnosis, work, context);
-    diagnosis_free(diagnosis);
 }
 
 ObjectList diagnosis_objects(Diagnosis *diagnosis) {

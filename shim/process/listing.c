@@ -12,7 +12,6 @@
 
 enum {
     MOST_FILES = 4096,
-    ROOM_FOR_COPIES = 4 << 20,
     LONGEST_WAIT_MILLISECONDS = 10000
 };
 
@@ -170,23 +169,20 @@ static Listed *entry_of(const struct link_map *map, size_t *hint) {
     return NULL;
 }
 
-/* Not from the heap, where a leak checker would find it. An entry's room at least doubles, so little is left behind. */
+/* An entry's room at least doubles, so little is left behind. */
 static bool copy_into(Listed *listed, const Object *live) {
-    static uint64_t all_room[ROOM_FOR_COPIES / sizeof(uint64_t)];
-    static size_t used;
     size_t needed = object_copy(live, &listed->object, listed->room, listed->room_size);
     if (needed <= listed->room_size) {
         return true;
     }
     needed += listed->room_size;
-    if (needed > sizeof all_room - used) {
-        return false;
+    void *room = object_copy_room(needed);
+    if (room) {
+        listed->room = room;
+        listed->room_size = needed;
+        object_copy(live, &listed->object, room, needed);
     }
-    listed->room = (char *)all_room + used;
-    listed->room_size = needed;
-    used += needed;
-    object_copy(live, &listed->object, listed->room, listed->room_size);
-    return true;
+    return room;
 }
 
 /* NULL if there is no room. */

@@ -231,3 +231,12 @@ def test_threads_signals_forks_and_the_loader_all_at_once(seed, chaos, plugins):
     result = unchanged(command, timeout=PATIENCE)
     assert result.returncode == 0 and len(result.stdout.split()) == 6 and result.findings
     assert result.stdout != run([*chaos(seed + 1), *plugins.values()], shim=False).stdout
+
+
+def test_the_last_of_hundreds_of_libraries_is_still_named(cuda, plugins, tmp_path):
+    empty = library(tmp_path / "libempty.so", "int unused;", "-Wl,-rpath," + "/absent" * 100).read_bytes()
+    copies = [tmp_path / f"lib{number}.so" for number in range(400)]
+    for copy in copies:
+        copy.write_bytes(empty)
+    app = host(tmp_path / "app", "for (int i = 1; i < argc; i++) dlopen(argv[i], RTLD_NOW); cudaMalloc(NULL, 222);", cuda)
+    assert "libplain.so" in unchanged([app, *copies, plugins["plain"]]).only("ptx-too-new").text
