@@ -3,26 +3,25 @@
 #include "core/base/file.h"
 #include "core/host/root.h"
 #include "core/rules/tensorflow.h"
+#include "shim/process/lasting.h"
 
 #include <stdlib.h>
 
-/* Not on the heap, where a leak checker would find it in every program. The kernel passes no longer variable. */
-static char first_library_path[128 << 10];
+static const char *first_library_path;
 
 void process_loader_start(void) {
     const char *path = secure_getenv("LD_LIBRARY_PATH");
-    if (path) {
-        memcpy(first_library_path, path, strnlen(path, sizeof first_library_path - 1));
-    }
+    char *copy = path ? lasting_alloc(strlen(path) + 1) : NULL;
+    first_library_path = copy ? memcpy(copy, path, strlen(path) + 1) : NULL;
 }
 
 bool library_path_has_changed(void) {
     const char *path = secure_getenv("LD_LIBRARY_PATH");
-    return path && strcmp(path, first_library_path) != 0;
+    return path && strcmp(path, first_library_path ? first_library_path : "") != 0;
 }
 
 Loader *process_loader(Diagnosis *diagnosis) {
-    Loader *loader = loader_new(diagnosis->arena, NULL, *first_library_path ? first_library_path : NULL);
+    Loader *loader = loader_new(diagnosis->arena, NULL, first_library_path);
     ObjectList objects = diagnosis_objects(diagnosis);
     FOR_EACH (object, objects) {
         loader_add_loaded(loader, object->path,

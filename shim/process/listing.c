@@ -1,6 +1,7 @@
 #include "shim/process/listing.h"
 
 #include "shim/process/clock.h"
+#include "shim/process/lasting.h"
 #include "shim/process/link_maps.h"
 #include "shim/process/object_copy.h"
 #include "shim/process/pages.h"
@@ -176,7 +177,7 @@ static bool copy_into(Listed *listed, const Object *live) {
         return true;
     }
     needed += listed->room_size;
-    void *room = object_copy_room(needed);
+    void *room = lasting_alloc(needed);
     if (room) {
         listed->room = room;
         listed->room_size = needed;

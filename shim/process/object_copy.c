@@ -2,8 +2,6 @@
 
 #include "shim/process/dynamic.h"
 
-#include <sys/mman.h>
-
 typedef struct {
     char *start;
     size_t size;
@@ -48,21 +46,4 @@ size_t object_copy(const Object *object, Object *copy, void *room, size_t size) 
         }
     }
     return rest.used;
-}
-
-void *object_copy_room(size_t size) {
-    enum {
-        FIRST_ROOM = 32 << 10,
-        LATER_ROOM = 256 << 10
-    };
-    static uint64_t first[FIRST_ROOM / sizeof(uint64_t)];
-    static Room spare = {(char *)first, sizeof first, 0};
-    if (size > spare.size - spare.used) {
-        void *more = mmap(NULL, size + LATER_ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (more == MAP_FAILED) {
-            return NULL;
-        }
-        spare = (Room){more, size + LATER_ROOM, 0};
-    }
-    return take(&spare, NULL, size);
 }

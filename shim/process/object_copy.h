@@ -6,7 +6,3 @@
 /* Returns the room that the copy needs, and `*copy` is whole only if that is at most `size`. `room` must be aligned.
  * It allocates nothing, and calls nothing that a sanitizer watches: that cannot see the loader's lock. */
 size_t object_copy(const Object *object, Object *copy, void *room, size_t size);
-
-/* Room that is never given back, and is not on the heap, where a leak checker would find it. NULL if there is none.
- * `size` is a multiple of 8. One thread at a time may call this. */
-void *object_copy_room(size_t size);
