@@ -18,7 +18,7 @@ PROCESSORS = ["x86_64", "aarch64"]
 PRODUCTS = ["lib/libcudawhy.so", "bin/cudawhy"]
 GLIBC = {"libc.so.6", "libdl.so.2", "libpthread.so.0", "libm.so.6", "ld-linux-aarch64.so.1", "ld-linux-x86-64.so.2"}
 LOADER_HOOKS = {"dlopen", "dlsym", "dlerror", "dladdr", "dladdr1", "abort", "_exit", "__assert_fail",
-                "__asan_default_options"}
+                "__gmon_start__", "__cxa_finalize", "__asan_default_options"}
 
 
 def output_of(*command, **options):
@@ -184,6 +184,25 @@ def test_the_shim_gets_in_and_does_no_harm(dist, name, tmp_path):
     report = output_of(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/tests", "-k",
                        selection, *tests, env={**target.env, "CUDAWHY_BUILD": tmp_path})
     assert "skipped" not in report
+
+
+def test_the_shim_never_waits_on_glibc_2_17(dist, tmp_path):
+    """Its unwinder lists the libraries there. The tests that are left out need this machine's glibc, or a build tree."""
+    shutil.copy(unpacked(dist, "x86_64") / "lib/libcudawhy.so", tmp_path)
+    report = output_of(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/tests", "-k",
+                       "not python_threads and not known_to_wait", ROOT / "tests/integration/test_never_waits.py",
+                       env={**old_glibc("x86_64").env, "CUDAWHY_BUILD": tmp_path})
+    assert "skipped" not in report
+
+
+@pytest.mark.parametrize("processor", PROCESSORS)
+def test_the_shim_needs_no_file_that_musl_cannot_stand_in_for(dist, processor):
+    assert "ld-linux" not in output_of("readelf", "--dynamic", unpacked(dist, processor) / "lib/libcudawhy.so")
+
+
+def test_the_shim_loads_under_musl(dist, tmp_path):
+    output_of("musl-gcc", "-xc", "-", "-o", tmp_path / "app", stdin="int main(void) { return 0; }")
+    output_of(tmp_path / "app", env={"LD_PRELOAD": unpacked(dist, "x86_64") / "lib/libcudawhy.so"})
 
 
 @pytest.mark.parametrize("name", TARGETS)
