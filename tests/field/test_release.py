@@ -18,7 +18,7 @@ PROCESSORS = ["x86_64", "aarch64"]
 PRODUCTS = ["lib/libcudawhy.so", "bin/cudawhy"]
 GLIBC = {"libc.so.6", "libdl.so.2", "libpthread.so.0", "libm.so.6", "ld-linux-aarch64.so.1", "ld-linux-x86-64.so.2"}
 LOADER_HOOKS = {"dlopen", "dlsym", "dlerror", "dladdr", "dladdr1", "abort", "_exit", "__assert_fail",
-                "__gmon_start__", "__cxa_finalize", "__asan_default_options"}
+                "__gmon_start__", "__cxa_finalize", "cudawhy_shim_locked", "__asan_default_options"}
 
 
 def output_of(*command, **options):

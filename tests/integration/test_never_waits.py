@@ -182,7 +182,7 @@ def test_a_handler_may_jump_out_of_a_hook(cuda, plugins, tmp_path):
     assert unchanged([host(tmp_path / "app", body, cuda, before=before), plugins["plain"]]).returncode == 0
 
 
-@pytest.mark.parametrize("flags", [[], ["-pg"]], ids=["plain", "profiled"])
+@pytest.mark.parametrize("flags", [[], ["-pg", "-no-pie"]], ids=["plain", "profiled"])
 def test_a_plugin_is_watched_each_time_that_it_is_loaded(flags, cuda, plugins, tmp_path):
     """A profiled program has a __gmon_start__ of its own."""
     body = """for (int i = 1; i <= 3; i++) { void *plugin = dlopen(argv[1], RTLD_NOW);
