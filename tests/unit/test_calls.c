@@ -1,3 +1,4 @@
+#include "core/rules/allocators.h"
 #include "core/rules/calls.h"
 #include "core/rules/launch.h"
 #include "core/rules/memory.h"
@@ -57,6 +58,18 @@ TEST(what_a_refused_pool_has_gathered_is_not_blamed_on_another_process) {
     MemoryFacts facts = {.gpu.sm = 90, .asked = GIB(78), .total = GIB(80), .has_freed = true, .pool_reserved = GIB(79)};
     assert_never_says(rule_out_of_memory(test_arena, &facts), "another process");
     assert_never_says(rule_out_of_memory(test_arena, &facts), "nvidia-smi");
+}
+
+static bool pytorch_can_do_without(Frame user) {
+    Frame frames[] = {{"/lib/libcudart.so.13", NULL}, {"/torch/lib/libc10_cuda.so", NULL}, user};
+    return allocator_habits((FrameList){frames, COUNT_OF(frames), 0}).can_do_without;
+}
+
+TEST(pytorch_can_do_without_only_what_may_be_a_convolutions_workspace) {
+    ck_assert(pytorch_can_do_without((Frame){"libtorch_cuda.so", "_ZN2at6native33raw_cudnn_convolution_forward_outE"}));
+    ck_assert(pytorch_can_do_without((Frame){"libtorch_cuda.so", NULL}));
+    ck_assert(!pytorch_can_do_without((Frame){"libtorch_cuda.so", "_ZN2at6native17resize_bytes_cudaE"}));
+    ck_assert(!pytorch_can_do_without((Frame){"libtorch_cpu.so", NULL}));
 }
 
 TEST(a_handle_starved_by_tensorflows_pool_names_the_setting) {
