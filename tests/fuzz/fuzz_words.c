@@ -113,7 +113,6 @@ static void read_as_setting(Arena *arena, const char *text) {
         require_writable(*complaint);
     }
     REQUIRE(!settings.log || settings.log[0] == '/');
-    free((void *)settings.log);
 }
 
 static void print_safely(Arena *arena, const char *text) {
