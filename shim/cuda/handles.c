@@ -110,17 +110,17 @@ static Slot *claim_slot(Slot *_Atomic *bucket) {
     return slot;
 }
 
-static void add(Meaning wanted, const char *name) {
-    Loaded *loaded = wanted.loaded;
+static void add(const Meaning *wanted, const char *name) {
+    Loaded *loaded = wanted->loaded;
     signals_defer();
     Meaning *meaning = malloc(sizeof *meaning + strlen(name) + 1);
-    Slot *slot = meaning ? claim_slot(bucket_of(wanted.handle)) : NULL;
+    Slot *slot = meaning ? claim_slot(bucket_of(wanted->handle)) : NULL;
     /* A load that cannot be listed keeps this reference for good, as the driver may still read a rescued copy. */
     if (loaded) {
         loaded->references++;
     }
     if (slot) {
-        *meaning = wanted;
+        *meaning = *wanted;
         memcpy(meaning->name, name, strlen(name) + 1);
         while (loaded && !atomic_compare_exchange_weak(&loaded->meanings, &meaning->next_of_load, meaning)) {
         }
@@ -151,7 +151,7 @@ void handles_add_loaded(const void *handle, Loaded *loaded) {
     /* A handle that comes again went with its context, without an unload. */
     loaded_release(handles_forget(handle));
     remove_meanings(handle, NULL);
-    add((Meaning){.handle = handle, .kind = HANDLE_MODULE, .loaded = loaded, .is_the_loads_own = true}, "");
+    add(&(Meaning){.handle = handle, .kind = HANDLE_MODULE, .loaded = loaded, .is_the_loads_own = true}, "");
 }
 
 void handles_add_found(const void *handle, HandleKind kind, const void *parent, const char *name) {
@@ -165,7 +165,7 @@ void handles_add_found(const void *handle, HandleKind kind, const void *parent, 
         if (known) {
             remove_meanings(handle, NULL);
         }
-        add((Meaning){.handle = handle, .kind = kind, .loaded = loaded}, name);
+        add(&(Meaning){.handle = handle, .kind = kind, .loaded = loaded}, name);
     }
     unpin(known);
     unpin(above);
