@@ -8,7 +8,8 @@ enum {
     LATER_SIZE = 256 << 10
 };
 
-static uint64_t first[FIRST_SIZE / sizeof(uint64_t)];
+/* The linker sorts by alignment, so this comes first, and fills a page that every process writes to anyway. */
+static _Alignas(128) uint64_t first[FIRST_SIZE / sizeof(uint64_t)];
 static char *next = (char *)first;
 static size_t left = sizeof first;
 

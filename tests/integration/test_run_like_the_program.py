@@ -70,8 +70,10 @@ def test_the_program_has_the_process_id_and_the_parent():
         assert process.stdout.readline().split() == [b"%d" % process.pid, b"%d" % os.getpid()]
 
 
-def test_the_program_has_no_strange_child_descriptor_or_signal():
-    command = ["sh", "-c", "ls /proc/$$/fd; grep -E '^(Sig[BIC]|S..Pnd)' /proc/$$/status; exec cat /proc/$$/task/$$/children"]
+@pytest.mark.parametrize("command", [["ls", "/proc/self/fd"], ["cat", "/proc/thread-self/children"],
+                                     ["grep", "-E", "^(Sig[BIC]|S..Pnd)", "/proc/self/status"]],
+                         ids=["descriptor", "child", "signal"])
+def test_the_program_inherits_nothing_strange(command):
     assert cudawhy("run", *command).stdout == run(command, shim=False).stdout
 
 
