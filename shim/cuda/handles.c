@@ -68,13 +68,13 @@ static void unpin(Slot *slot) {
     }
     Meaning *meaning = slot->meaning;
     pins_vacate(&slot->pins);
-    signals_defer();
     if (meaning->loaded) {
         loaded_release(meaning->loaded);
     } else {
+        signals_defer();
         free(meaning);
+        signals_resume();
     }
-    signals_resume();
 }
 
 /* Any meaning of the handle will do if `wanted` is NULL. */

@@ -87,6 +87,7 @@ static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
     /* The inner call knew more, but it may have been a probe with no bearing on this failure. */
     Verdict inner = diagnosis->inner;
     bool passed_on = inner.finding && call_is_cudas(call) && inner.finding->call.result == call->result;
+    /* An inner call always seems to be only looking for a GPU. The outer one may be work that needed it. */
     Verdict verdict = passed_on && inner.when != WHEN_PROGRAM_FAILS ? inner : find_cause(diagnosis, call);
     if (!verdict.finding && (inner.when != WHEN_LAUNCH_FAILS || call_is_cudas(call))) {
         verdict = inner;
@@ -103,9 +104,8 @@ static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
 
 void dispatch_failure(const Call *call) {
     if (!call->outermost) {
-        Role outer = this_thread.outermost->function->role;
         this_thread.inner_failed = true;
-        if (call_is_refusal(call) && (outer == ROLE_ALLOCATE || outer == ROLE_PIN)) {
+        if (call_is_refusal(call) && role_asks_for_memory(this_thread.outermost->function->role)) {
             return;
         }
         if (repeats_is_new(call)) {

@@ -36,12 +36,9 @@ static __thread struct {
     uint64_t paused_at; /* time inside a call does not count */
 } request __attribute__((tls_model("initial-exec")));
 
-static bool asks_for_memory(const Call *call) {
-    return call->function->role == ROLE_ALLOCATE || call->function->role == ROLE_PIN;
-}
-
 bool call_is_refusal(const Call *call) {
-    return asks_for_memory(call) && call->result == CUDA_ERROR_OUT_OF_MEMORY && call->details.size <= INT64_MAX;
+    return role_asks_for_memory(call->function->role) && call->result == CUDA_ERROR_OUT_OF_MEMORY &&
+           call->details.size <= INT64_MAX;
 }
 
 void refusal_forget(void) {
@@ -175,7 +172,7 @@ static void follow_own_request(const Call *call) {
 void refusal_call_ended(const Call *call) {
     if (request.times) {
         follow_own_request(call);
-    } else if (asks_for_memory(call) && call->result == 0) {
+    } else if (role_asks_for_memory(call->function->role) && call->result == 0) {
         /* Goroutines and pools of workers may ask again on another thread. */
         held_drop_size(call->details.size);
     }

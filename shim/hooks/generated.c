@@ -13,7 +13,7 @@
     .kernel = (handle), .has_shape = true, .shape = {{gx, gy, gz}, {bx, by, bz}, shared}
 
 __attribute__((always_inline)) static inline void note_beginning(Role role, Entry entry) {
-    bool may_make_room = role == ROLE_ALLOCATE || role == ROLE_PIN || role == ROLE_FREE || role == ROLE_WORK;
+    bool may_make_room = role_asks_for_memory(role) || role == ROLE_FREE || role == ROLE_WORK;
     if (may_make_room && __builtin_expect(held_pending != 0, 0) && entry.outermost) {
         refusal_call_begins();
     }

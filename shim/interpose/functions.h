@@ -24,6 +24,10 @@ typedef enum {
     ROLE_COMPILE,
 } Role;
 
+static inline bool role_asks_for_memory(Role role) {
+    return role == ROLE_ALLOCATE || role == ROLE_PIN;
+}
+
 typedef struct {
     const char *name;
     void *hook;

@@ -2,6 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/rules/frameworks.h"
+#include "shim/process/listing.h"
 #include "shim/process/symbols.h"
 
 #include <fnmatch.h>
@@ -14,29 +15,21 @@ enum {
     LONGEST_NAME = 160
 };
 
-typedef struct {
-    int (*callback)(struct dl_phdr_info *info, size_t size, void *data);
-    void *data;
-    int result;
-} Iteration;
-
-/* The unwinder reads only the file that a frame of this thread is in.
- * It is not given the loader's counts, or it would use a cache that only the loader's lock guards. */
-static bool offer_object(const Object *object, void *context) {
-    Iteration *iteration = context;
-    struct dl_phdr_info info = {.dlpi_addr = object->base,
-                                .dlpi_name = object->path,
-                                .dlpi_phdr = object->segments,
-                                .dlpi_phnum = (Elf64_Half)object->segment_count};
-    iteration->result = iteration->callback(&info, offsetof(struct dl_phdr_info, dlpi_adds), iteration->data);
-    return iteration->result == 0;
-}
-
-/* The compiler's unwinder is linked in and hidden, and is given this in place of glibc's, which takes a lock. */
+/* The compiler's unwinder is linked in and hidden, and is given this in place of glibc's, which takes a lock.
+ * It reads only the file that a frame of this thread is in. It is not given the loader's counts, or it would use a
+ * cache that only the loader's lock guards. */
 int dl_iterate_phdr(int (*callback)(struct dl_phdr_info *info, size_t size, void *data), void *data) {
-    Iteration iteration = {callback, data, 0};
-    objects_visit(offer_object, &iteration);
-    return iteration.result;
+    int result = 0;
+    size_t position = 0;
+    for (Listed *listed; !result && (listed = listing_pin_next(&position)); listing_unpin(listed)) {
+        const Object *object = listed_object(listed);
+        struct dl_phdr_info info = {.dlpi_addr = object->base,
+                                    .dlpi_name = object->path,
+                                    .dlpi_phdr = object->segments,
+                                    .dlpi_phnum = (Elf64_Half)object->segment_count};
+        result = callback(&info, offsetof(struct dl_phdr_info, dlpi_adds), data);
+    }
+    return result;
 }
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context) {

@@ -110,8 +110,7 @@ bool listing_knows(const void *handle) {
     return false;
 }
 
-/* Pinned, or NULL. */
-static Listed *pin_file_at(const void *address) {
+Listed *listing_pin_at(const void *address) {
     size_t position = 0;
     Listed *listed = NULL;
     while ((listed = listing_pin_next(&position)) && !object_segment_at(&listed->object, address)) {
@@ -121,7 +120,7 @@ static Listed *pin_file_at(const void *address) {
 }
 
 bool listing_began_with(const void *address) {
-    Listed *listed = pin_file_at(address);
+    Listed *listed = listing_pin_at(address);
     bool began = listed && listed->object.serial <= last_of_first_update;
     if (listed) {
         listing_unpin(listed);
@@ -139,7 +138,7 @@ static void wait_for_keepers(Listed *listed) {
 }
 
 void listing_file_ends(const void *address) {
-    Listed *listed = pin_file_at(address);
+    Listed *listed = listing_pin_at(address);
     if (!listed) {
         return;
     }

@@ -12,6 +12,9 @@ Listed *listing_pin_next(size_t *position);
 void listing_unpin(Listed *listed);
 const Object *listed_object(const Listed *listed);
 
+/* Pins the entry of the file that holds this address. NULL if there is none. */
+Listed *listing_pin_at(const void *address);
+
 /* Keeps a pinned entry's file in memory, by making its unloading wait. So until it is let go, call neither the loader
  * nor anything that may wait for it. False if the file is gone, or would not tell of its going. */
 bool listed_keep_loaded(Listed *listed);

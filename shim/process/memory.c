@@ -14,13 +14,13 @@ typedef struct {
 /* A file whose unloading we would not see counts as any other memory. */
 static Location locate(const void *address) {
     Location location = {0};
-    size_t position = 0;
-    for (Listed *listed; !location.readable && (listed = listing_pin_next(&position)); listing_unpin(listed)) {
-        const Object *object = listed_object(listed);
-        const Elf64_Phdr *segment = listed_can_be_kept(listed) ? object_segment_at(object, address) : NULL;
-        if (!segment || !(segment->p_flags & PF_R)) {
-            continue;
-        }
+    Listed *listed = listing_pin_at(address);
+    if (!listed) {
+        return location;
+    }
+    const Object *object = listed_object(listed);
+    const Elf64_Phdr *segment = object_segment_at(object, address);
+    if (listed_can_be_kept(listed) && (segment->p_flags & PF_R)) {
         location.readable = object->base + segment->p_vaddr + segment->p_memsz - (uintptr_t)address;
         /* What lies past the part that came from the file is a buffer, which may be filled again. */
         if (location.readable > segment->p_memsz - segment->p_filesz) {
@@ -28,6 +28,7 @@ static Location locate(const void *address) {
                 file_is_nvidias(object->path) && !file_is_runtime(object->path) ? PLACE_NVIDIAS_FILE : PLACE_FILE;
         }
     }
+    listing_unpin(listed);
     return location;
 }
 

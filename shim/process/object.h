@@ -7,7 +7,7 @@
 #include <elf.h>
 
 typedef struct {
-    const char *path; /* as the loader opened it. During a visit, the executable's is empty */
+    const char *path; /* as the loader opened it. The executable's is empty, except from objects_loaded */
     uintptr_t base;
     const Elf64_Phdr *segments;
     size_t segment_count;

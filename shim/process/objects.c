@@ -6,15 +6,6 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
-void objects_visit(bool (*visit)(const Object *object, void *context), void *context) {
-    size_t position = 0;
-    bool goes_on = true;
-    for (Listed *listed; goes_on && (listed = listing_pin_next(&position));) {
-        goes_on = visit(listed_object(listed), context);
-        listing_unpin(listed);
-    }
-}
-
 static void unpin_later(void *listed) {
     if (*(Listed **)listed) {
         listing_unpin(*(Listed **)listed);

@@ -6,9 +6,6 @@
 
 typedef LIST_OF(Object) ObjectList;
 
-/* Calls `visit` on each until it returns false. It must not allocate from an arena, nor read the object's memory. */
-void objects_visit(bool (*visit)(const Object *object, void *context), void *context);
-
 /* In load order. They last as long as the arena, even after an unload; the memory that they describe does not. */
 ObjectList objects_loaded(Arena *arena);
 

@@ -1,4 +1,5 @@
-/* Findings that are kept back. Nothing here waits, and all but held_add is safe in a signal handler. */
+/* Findings that are kept back. Nothing here waits, and all but held_add and held_annotate is safe in a
+ * signal handler. */
 #pragma once
 
 #include "shim/report/claims.h"

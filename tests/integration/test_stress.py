@@ -47,7 +47,7 @@ def test_thread_sanitizer_finds_no_race_in_the_shim(plugin, folder):
                    stdout=subprocess.DEVNULL)
     host = compile_c(HOSTS / "stress.c", folder / "stress-tsan", f"-I{cuda_include()}", DRIVER, "-fsanitize=thread")
     # It cannot see the loader's own locks, which order everything that the loader maps or allocates.
-    (folder / "suppressions").write_text("race:ld-linux\nrace:_dl_\nrace:objects_visit\ncalled_from_lib:libcuda.so.1\n")
+    (folder / "suppressions").write_text("race:ld-linux\nrace:_dl_\ncalled_from_lib:libcuda.so.1\n")
     options = f"suppressions={folder}/suppressions"
     result = run(["setarch", "-R", "env", f"LD_PRELOAD={sanitized}/libcudawhy.so", host, "threads", plugin, 2],
                  shim=False, env={**simulated(), "TSAN_OPTIONS": options}, timeout=300)
