@@ -1,6 +1,7 @@
 #include "cli/probe.h"
 
 #include "cli/child.h"
+#include "core/facts/devices.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -22,11 +23,14 @@ typedef struct {
     bool has_uuid;
     int compute_mode;
     int context_result;
+    size_t free;
+    bool knows_free;
+    int address[3];
 } DeviceNotes;
 
 /* The child writes these in shared memory as it goes, so they tell how far it came. */
 typedef struct {
-    bool try_contexts;
+    ContextTrial contexts;
     TrialOutcome outcome;
     const char *function; /* a literal, which the parent has at the same address */
     int result;
@@ -47,7 +51,7 @@ typedef struct {
     })
 #define ASK(name, ...) ASK_AS(#name, name, __VA_ARGS__)
 
-static bool ask_device(void *driver, Notes *notes, int ordinal, bool try_context) {
+static bool ask_device(void *driver, Notes *notes, int ordinal) {
     DeviceNotes *gpu = &notes->devices[ordinal];
     CUdevice device = 0;
     if (!ASK(cuDeviceGet, &device, ordinal) || !ASK(cuDeviceGetName, gpu->name, sizeof gpu->name - 1, device) ||
@@ -58,15 +62,22 @@ static bool ask_device(void *driver, Notes *notes, int ordinal, bool try_context
     (void)ASK_AS("cuDeviceTotalMem_v2", cuDeviceTotalMem, &gpu->memory, device);
     (void)ASK(cuDeviceGetAttribute, &gpu->compute_mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device);
     gpu->has_uuid = ASK(cuDeviceGetUuid, &gpu->uuid, device);
+    static const CUdevice_attribute address[] = {CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID,
+                                                 CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID};
+    for (size_t i = 0; i < COUNT_OF(address); i++) {
+        (void)ASK(cuDeviceGetAttribute, &gpu->address[i], address[i], device);
+    }
     CUcontext context = NULL;
-    if (try_context && gpu->compute_mode != CU_COMPUTEMODE_DEFAULT &&
-        !ASK(cuDevicePrimaryCtxRetain, &context, device)) {
+    bool is_restricted = notes->contexts == CONTEXTS_IF_RESTRICTED && gpu->compute_mode != CU_COMPUTEMODE_DEFAULT;
+    if ((is_restricted || notes->contexts == CONTEXTS_FOR_MEMORY) && !ASK(cuDevicePrimaryCtxRetain, &context, device)) {
         gpu->context_result = notes->result;
     }
+    size_t total = 0;
+    gpu->knows_free = context && ASK(cuCtxSetCurrent, context) && ASK_AS("cuMemGetInfo_v2", cuMemGetInfo, &gpu->free, &total);
     return true;
 }
 
-static TrialOutcome try_driver(Notes *notes, bool try_contexts) {
+static TrialOutcome try_driver(Notes *notes) {
     notes->function = "dlopen";
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     struct link_map *file = NULL;
@@ -81,7 +92,7 @@ static TrialOutcome try_driver(Notes *notes, bool try_contexts) {
         return TRIAL_FAILED;
     }
     for (; notes->count < count && notes->count < MOST_DEVICES; notes->count++) {
-        if (!ask_device(driver, notes, notes->count, try_contexts)) {
+        if (!ask_device(driver, notes, notes->count)) {
             return TRIAL_FAILED;
         }
     }
@@ -114,7 +125,9 @@ static DriverTrial read_notes(Arena *arena, const Notes *notes) {
                                .memory = gpu->memory,
                                .uuid = gpu->has_uuid ? uuid_text(arena, gpu->uuid) : NULL,
                                .compute_mode = gpu->compute_mode,
-                               .context_result = gpu->context_result});
+                               .context_result = gpu->context_result,
+ .bus = bus_text(arena, gpu->address[0], gpu->address[1], gpu->address[2]),
+ .free = gpu->free, .knows_free = gpu->knows_free});
     }
     return trial;
 }
@@ -122,12 +135,12 @@ static DriverTrial read_notes(Arena *arena, const Notes *notes) {
 static void try_in_child(void *memory) {
     Notes *notes = memory;
     setenv("CUDA_LOG_FILE", "stderr", true);
-    notes->outcome = try_driver(notes, notes->try_contexts);
+    notes->outcome = try_driver(notes);
 }
 
-DriverTrial probe_driver(Arena *arena, int seconds, bool try_contexts) {
+DriverTrial probe_driver(Arena *arena, int seconds, ContextTrial contexts) {
     Notes *notes = ARENA_NEW(arena, Notes);
-    notes->try_contexts = try_contexts;
+    notes->contexts = contexts;
     ChildEnd end = child_run(arena, seconds, try_in_child, notes, sizeof *notes);
     if (!end.started) {
         return (DriverTrial){.detail = end.detail};

@@ -8,5 +8,10 @@ enum {
     PROBE_SECONDS = 20 /* a large machine without the persistence daemon can need ten */
 };
 
-/* With `try_contexts` it also makes a context on each GPU whose compute mode may refuse one. */
-DriverTrial probe_driver(Arena *arena, int seconds, bool try_contexts);
+typedef enum {
+    NO_CONTEXTS,
+    CONTEXTS_IF_RESTRICTED, /* on each GPU whose compute mode may refuse one */
+    CONTEXTS_FOR_MEMORY     /* on every GPU, to learn how much is free */
+} ContextTrial;
+
+DriverTrial probe_driver(Arena *arena, int seconds, ContextTrial contexts);

@@ -11,6 +11,6 @@ target_include_directories(core SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${LZ4_INCLUDE
 target_link_libraries(core PUBLIC nvidia_headers ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE} ${CMAKE_DL_LIBS})
 
 # In the shim only failures reach these, and the shim is to stay under 1 MB.
-file(GLOB cold_sources CONFIGURE_DEPENDS rules/*.c report/*.c knowledge/*.c facts/*.c)
+file(GLOB cold_sources CONFIGURE_DEPENDS rules/*.c report/*.c knowledge/*.c facts/*.c formats/d[uw]*.c formats/source_lines.c)
 list(FILTER cold_sources EXCLUDE REGEX "/record.c$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)

@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_library(shim SHARED ${sources} interpose/entries_${CMAKE_SYSTEM_PROCESSOR}.S)
+add_library(shim SHARED ${sources} interpose/entries_${CMAKE_SYSTEM_PROCESSOR}.S
+            interpose/forwarding_${CMAKE_SYSTEM_PROCESSOR}.S)
 find_package(Threads REQUIRED)
 target_link_libraries(shim PRIVATE core Threads::Threads)
 # Thread-local variables then cost one load, and never allocate.
@@ -8,6 +9,8 @@ target_compile_options(shim PRIVATE -ftls-model=initial-exec)
 # Bound at load, so that no hook ever enters the loader's lazy resolver; never unloaded, as thunks point into it.
 target_link_options(shim PRIVATE -static-libgcc -Wl,--wrap=_Unwind_Find_FDE,--gc-sections,--as-needed,-z,now,-z,nodelete,-z,noexecstack
                     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# The shim runs its own file to ask NVML: see gather/nvml_helper.h.
+target_link_options(shim PRIVATE -Wl,--entry=helper_start)
 # Puts the small variables on one page, and not each between two large tables: every process pays for what it touches.
 target_link_options(shim PRIVATE -Wl,--sort-section=alignment)
 set_target_properties(shim PROPERTIES OUTPUT_NAME cudawhy LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
@@ -16,7 +19,8 @@ add_custom_command(TARGET shim POST_BUILD
                    COMMAND ${PROJECT_SOURCE_DIR}/cmake/weaken-imports ${CMAKE_READELF} $<TARGET_FILE:shim>)
 
 # Only failures reach these, and the shim is to stay under 1 MB.
-file(GLOB cold_sources CONFIGURE_DEPENDS deliver/*.c gather/*.c fallback/*.c)
+file(GLOB cold_sources CONFIGURE_DEPENDS deliver/*.c gather/*.c fallback/*.c process/code_source.c process/embedded.c
+     process/trial_load.c process/user_lines.c record/graphs.c)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 # A sanitizer calls dlsym while it starts, before instrumented code can run.
@@ -25,5 +29,5 @@ set_source_files_properties(hooks/loader.c process/dlerror.c process/recent_text
 
 # A stack canary adds up to 3 ns to every launch and allocation, and these hooks have no buffer to guard. Vectorising makes
 # them pack a launch's shape, which only a failure needs, before the call. Without -O2, tail calls would not be jumps.
-set_source_files_properties(hooks/generated.c record/launches.c
+set_source_files_properties(hooks/generated.c hooks/general.c record/launches.c
                             PROPERTIES COMPILE_OPTIONS "-O2;-fno-stack-protector;-fno-tree-vectorize")

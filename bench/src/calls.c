@@ -10,6 +10,7 @@
 enum {
     CALLS = 200000,
     ROUNDS = 40,
+    CROWD = 1000000,
     MOST_THREADS = 64
 };
 
@@ -18,6 +19,7 @@ typedef struct {
     int (*wait)(void *stream);
     int (*allocate)(void *out, size_t size);
     int (*release)(void *memory);
+    int (*multiply)(long, long, long, long, long, long, long, long, long, long, long, long, long, long, long, long, long, long, long);
 } Driver;
 
 typedef void Batch(const Driver *driver);
@@ -30,7 +32,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static Driver driver_in(void *handle) {
     return (Driver){dlsym(handle, "cuLaunchKernel"), dlsym(handle, "cuStreamSynchronize"),
-                    dlsym(handle, "cuMemAlloc_v2"), dlsym(handle, "cuMemFree_v2")};
+                    dlsym(handle, "cuMemAlloc_v2"), dlsym(handle, "cuMemFree_v2"), dlsym(handle, "cublasGemmEx")};
 }
 
 /* The kernel changes with each launch, which is the dearer case. */
@@ -53,6 +55,19 @@ static void allocations(const Driver *driver) {
     for (int i = 0; i < CALLS; i++) {
         driver->allocate((void *)&memory, 1);
         driver->release(memory);
+    }
+}
+
+static void products(const Driver *driver) {
+    for (int i = 0; i < CALLS; i++) {
+        driver->multiply(i, 0, 0, 64, 64, 64, 0, 0, 0, 64, 0, 0, 64, 0, 0, 0, 64, 68, -1);
+    }
+}
+
+static void make_a_crowd(void) {
+    void *memory = NULL;
+    for (int i = 0; i < CROWD; i++) {
+        hooked.allocate((void *)&memory, 1 + (size_t)i % 4096);
     }
 }
 
@@ -102,10 +117,13 @@ void time_launches(const char *title) {
 }
 
 int main(int argc, char **argv) {
-    static const char *const names[] = {"a launch", "a wait", "an allocation and its free"};
-    Batch *const batches[] = {launches, waits, allocations};
+    static const char *const names[] = {"a launch", "a wait", "a cuBLAS product", "an allocation and its free", "the same with a million live"};
+    Batch *const batches[] = {launches, waits, products, allocations, allocations};
     long count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
-    for (int i = 0; i < 3 && count <= MOST_THREADS; i++) {
+    for (int i = 0; i < 5 && count <= MOST_THREADS; i++) {
+        if (i == 4) {
+ make_a_crowd();
+}
         char title[64];
         snprintf(title, sizeof title, "%s, %ld thread%s", names[i], count, count == 1 ? "" : "s");
         time_on_threads(batches[i], title, count);

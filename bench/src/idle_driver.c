@@ -6,6 +6,7 @@ int cuLaunchKernel(void);
 int cuStreamSynchronize(void);
 int cuMemAlloc_v2(unsigned long *out);
 int cuMemFree_v2(void);
+int cublasGemmEx(void);
 
 int cuFuncGetName(const char **name, void *kernel) {
     static __thread char text[256];
@@ -23,10 +24,17 @@ int cuStreamSynchronize(void) {
 }
 
 int cuMemAlloc_v2(unsigned long *out) {
-    *out = (unsigned long)out;
+    static __thread unsigned long next;
+    next = (next ? next : (unsigned long)&next << 16) + 512;
+    *out = next;
     return 0;
 }
 
 int cuMemFree_v2(void) {
+    return 0;
+}
+
+/* Built again as libcublas, it stands for that. */
+int cublasGemmEx(void) {
     return 0;
 }

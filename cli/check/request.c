@@ -179,7 +179,7 @@ static void add_given_platforms(Arena *arena, Request *request, GpuList gpus) {
 }
 
 static void add_own_platforms(Arena *arena, Request *request) {
-    DriverTrial trial = probe_driver(arena, PROBE_SECONDS, false);
+    DriverTrial trial = probe_driver(arena, PROBE_SECONDS, NO_CONTEXTS);
     const char *loading = getenv("CUDA_MODULE_LOADING");
     if (loading && trial.devices.count && text_has_word("LAZY EAGER", loading)) {
         request->loading = strcmp(loading, "LAZY") == 0 ? LOADING_LAZY : LOADING_EAGER;

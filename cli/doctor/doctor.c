@@ -134,7 +134,7 @@ static Examination examine(Arena *arena, const Options *options) {
     Host host = options->root ? host_of_tree(arena, options->root) : host_of_this_process(arena);
     LIST_APPEND(arena, &host.environment, options->variables)
     /* The trial comes first, because a driver that starts makes the device nodes that it lacks. */
-    DriverTrial trial = options->root ? (DriverTrial){0} : probe_driver(arena, options->seconds, true);
+    DriverTrial trial = options->root ? (DriverTrial){0} : probe_driver(arena, options->seconds, CONTEXTS_IF_RESTRICTED);
     Loader *loader = loader_for(&host);
     Examination examination = {.host = host, .driver = machine_read(&host, loader, trial)};
     if (!other_libcudas_matter(&examination.driver)) {
@@ -143,6 +143,7 @@ static Examination examine(Arena *arena, const Options *options) {
     if (!machine_lacks_gpu(&examination.driver)) {
         examination.health = examine_health(&host, &examination.driver, options->seconds);
     }
+    examination.occupancies = occupancies_of(arena, &trial, &examination.health.nvml, options->seconds);
     examination.installed = installed_find(loader, NULL);
     examination.installations = installations_of(loader, &examination.installed);
     return examination;

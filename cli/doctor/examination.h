@@ -1,6 +1,7 @@
 /* What `cudawhy doctor` learns of a machine. The host's arena owns everything. */
 #pragma once
 
+#include "cli/doctor/occupancy.h"
 #include "core/facts/expected.h"
 #include "core/facts/health.h"
 #include "core/facts/process.h"
@@ -23,6 +24,7 @@ typedef struct {
     Host host;
     Machine driver;
     Health health; /* not read on a machine that lacks a GPU */
+    Occupancies occupancies;
     Installed installed;
     Installations installations; /* by family; within one, those that the loader picks come first */
 } Examination;

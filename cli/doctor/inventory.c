@@ -10,7 +10,8 @@
 #include <stdio.h>
 
 enum {
-    MOST_OF_A_FAMILY = 4
+    MOST_OF_A_FAMILY = 4,
+    MOST_USERS = 4
 };
 
 StringList relevant_settings(const Host *host) {
@@ -94,13 +95,31 @@ static const char *outcome_text(Arena *arena, const Machine *facts) {
     }
 }
 
-static void print_gpus(Arena *arena, const Machine *facts) {
+static void print_occupancy(Arena *arena, const Occupancy *occupancy) {
+    if (!occupancy->is_known) {
+        return;
+    }
+    print_line("", "%s%s",
+               occupancy->has_no_room ? "so full that no new process can use it"
+                                      : text_format(arena, "%s free", text_size(arena, occupancy->free)),
+               occupancy->knows_users ? "" : "; NVML does not tell who holds the rest");
+    for (size_t i = 0; i < occupancy->users.count && i < MOST_USERS; i++) {
+        const GpuUser *user = &occupancy->users.items[i];
+        print_line("", "%s held by %s", user->size ? text_size(arena, user->size) : "an unknown part", gpu_user_text(arena, user));
+    }
+    if (occupancy->users.count > MOST_USERS) {
+        print_line("", "and %zu more, which --json lists", occupancy->users.count - MOST_USERS);
+    }
+}
+
+static void print_gpus(Arena *arena, const Machine *facts, Occupancies occupancies) {
     FOR_EACH (device, facts->trial.devices) {
         const char *mode = device->compute_mode == CU_COMPUTEMODE_PROHIBITED ? ", compute mode prohibited"
                                                                              : ", compute mode exclusive";
         print_line(text_format(arena, "gpu %td", device - facts->trial.devices.items), "%s, sm_%d, %s%s",
                    device->gpu.name, device->gpu.sm, text_size(arena, device->memory),
                    device->compute_mode == CU_COMPUTEMODE_DEFAULT ? "" : mode);
+        print_occupancy(arena, &occupancies.items[device - facts->trial.devices.items]);
     }
     if (facts->trial.devices.count) {
         return;
@@ -220,7 +239,7 @@ void print_inventory(const Examination *examination) {
     print_line("driver", "%s%s",
                version_known(level) ? text_format(arena, "for CUDA %s; ", version_text(arena, level)) : "",
                outcome_text(arena, facts));
-    print_gpus(arena, facts);
+    print_gpus(arena, facts, examination->occupancies);
     if (!machine_lacks_gpu(facts)) {
         print_health(arena, &examination->health);
     }

@@ -46,7 +46,25 @@ static void put_driver(Json *json, const Machine *facts) {
     json_close(json, ']');
 }
 
-static void put_gpus(Json *json, const Machine *facts) {
+static void put_occupancy(Json *json, const Occupancy *occupancy) {
+    if (occupancy->is_known) {
+        json_put_unsigned(json, "free_memory", occupancy->free);
+    }
+    if (!occupancy->knows_users) {
+        return;
+    }
+    json_open(json, "holders", '[');
+    FOR_EACH (user, occupancy->users) {
+        json_open(json, NULL, '{');
+        json_put_unsigned(json, "pid", user->pid);
+        json_put_string(json, "name", user->name);
+        json_put_unsigned(json, "memory", user->size);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_gpus(Json *json, const Machine *facts, Occupancies occupancies) {
     json_open(json, "gpus", '[');
     FOR_EACH (device, facts->trial.devices) {
         json_open(json, NULL, '{');
@@ -55,6 +73,7 @@ static void put_gpus(Json *json, const Machine *facts) {
         json_put_unsigned(json, "memory", device->memory);
         json_put_string(json, "uuid", device->uuid);
         json_put_integer(json, "compute_mode", device->compute_mode);
+        put_occupancy(json, &occupancies.items[device - facts->trial.devices.items]);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -137,7 +156,7 @@ void print_inventory_as_json(const Examination *examination) {
     json_put_string(&json, "cudawhy", CUDAWHY_VERSION);
     put_host(&json, &examination->host, examination->driver.platform);
     put_driver(&json, &examination->driver);
-    put_gpus(&json, &examination->driver);
+    put_gpus(&json, &examination->driver, examination->occupancies);
     if (!machine_lacks_gpu(&examination->driver)) {
         put_health(&json, &examination->health);
     }

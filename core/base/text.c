@@ -158,6 +158,16 @@ bool text_has_word(const char *words, const char *word) {
     return false;
 }
 
+const char *text_shortened(Arena *arena, const char *string, size_t size) {
+    if (strlen(string) <= size) {
+        return string;
+    }
+    while (size && (string[size] & 0xc0) == 0x80) {
+        size--;
+    }
+    return text_format(arena, "%.*s...", (int)size, string);
+}
+
 bool text_matches(const char *patterns, const char *path) {
     char pattern[NAME_MAX + 1];
     for (size_t length = 0; patterns && *(patterns += strspn(patterns, " ")); patterns += length) {

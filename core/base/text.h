@@ -38,6 +38,10 @@ StringList text_copy_all(Arena *arena, StringList strings);
 char *text_of_bytes(Arena *arena, Bytes bytes);
 
 char *text_trim(Arena *arena, const char *string);
+
+/* If it is longer than `size` bytes: as many whole characters as fit, and then "...". */
+const char *text_shortened(Arena *arena, const char *string, size_t size);
+
 char *text_lower(Arena *arena, const char *string);
 
 /* Splits at any of `separators`, trims the parts and drops the empty ones. NULL has no parts. */

@@ -156,3 +156,7 @@ GpuRoster roster_of(Arena *arena, const KernelModule *module, const DeviceNodes 
     }
     return roster;
 }
+
+const char *bus_text(Arena *arena, int domain, int bus, int device) {
+    return text_format(arena, "%04x:%02x:%02x", (unsigned)domain, (unsigned)bus, (unsigned)device);
+}

@@ -65,3 +65,6 @@ void kernel_module_find_on_disk(const Host *host, const char *kernel, KernelModu
 
 /* The GPUs whose nodes this process may open, which are those that CUDA_VISIBLE_DEVICES counts. */
 GpuRoster roster_of(Arena *arena, const KernelModule *module, const DeviceNodes *nodes);
+
+/* A GPU's address, as an Xid gives it. */
+const char *bus_text(Arena *arena, int domain, int bus, int device);

@@ -20,6 +20,9 @@ typedef struct {
     const char *uuid;   /* "GPU-3f2a..."; may be NULL */
     int compute_mode;   /* a CUcomputemode */
     int context_result; /* of making a context; 0 also if that was not tried */
+    const char *bus;    /* as in an Xid */
+    uint64_t free;      /* of its memory, beside that context */
+    bool knows_free;
 } CudaDevice;
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* The state of a machine's GPUs as hardware. An arena owns everything. */
 #pragma once
 
+#include "core/facts/gpu_users.h"
 #include "core/facts/kernel_log.h"
 
 /* It holds no pointer, as a child process fills it in. */
@@ -16,6 +17,7 @@ typedef struct {
     bool remap_has_failed;
     bool retires_pages; /* before it */
     bool retirement_is_pending;
+    GpuMemory memory;
 } GpuHealth;
 
 typedef enum {

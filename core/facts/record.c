@@ -19,7 +19,7 @@ static size_t words_in(Bytes entry) {
     return entry.size / sizeof(uint32_t);
 }
 
-static const char *text_of(Arena *arena, const ProcessRecord *record, EntryId id) {
+const char *record_text(Arena *arena, const ProcessRecord *record, EntryId id) {
     return id ? text_of_bytes(arena, record_entry(record, id)) : NULL;
 }
 
@@ -27,12 +27,12 @@ Site record_site(Arena *arena, const ProcessRecord *record, EntryId id) {
     Bytes entry = record_entry(record, id);
     Site site = {0};
     if (word_of(entry, 0) == ENTRY_PYTHON_SITE) {
-        site.file = text_of(arena, record, word_of(entry, 1));
+        site.file = record_text(arena, record, word_of(entry, 1));
         site.line = word_of(entry, 2);
-        site.function = text_of(arena, record, word_of(entry, 3));
+        site.function = record_text(arena, record, word_of(entry, 3));
     }
     for (size_t i = 1; word_of(entry, 0) == ENTRY_NATIVE_SITE && i + 1 < words_in(entry) && word_of(entry, i); i += 2) {
-        LIST_PUSH(arena, &site.stack, (ReturnPlace){text_of(arena, record, word_of(entry, i)), word_of(entry, i + 1)});
+        LIST_PUSH(arena, &site.stack, (ReturnPlace){record_text(arena, record, word_of(entry, i)), word_of(entry, i + 1)});
     }
     return site;
 }
@@ -92,8 +92,8 @@ LaunchSlot record_launch_in(const LaunchSlot *slot) {
 
 static void add_kernel(Arena *arena, const ProcessRecord *record, UnfinishedWork *work, Unfinished launch) {
     Bytes entry = record_entry(record, launch.kernel_id);
-    launch.kernel = text_of(arena, record, word_of(entry, 1));
-    launch.file = text_of(arena, record, word_of(entry, 2));
+    launch.kernel = record_text(arena, record, word_of(entry, 1));
+    launch.file = record_text(arena, record, word_of(entry, 2));
     launch.is_from_no_file = word_of(entry, 3);
     LIST_PUSH(arena, &work->launches, launch);
 }
@@ -166,9 +166,9 @@ UnfinishedWork record_unfinished(Arena *arena, const ProcessRecord *record, bool
     return work;
 }
 
-static AllocationSlot allocation_in(const AllocationSlot *slot) {
+AllocationSlot record_allocation_in(const AllocationSlot *slot) {
     return (AllocationSlot){RELAXED_LOAD(slot->address), RELAXED_LOAD(slot->size), RELAXED_LOAD(slot->python_site),
-                            RELAXED_LOAD(slot->native_site)};
+                            RELAXED_LOAD(slot->native_site), RELAXED_LOAD(slot->kind), RELAXED_LOAD(slot->api)};
 }
 
 static bool overlaps(AllocationSlot allocation, uint64_t address, uint64_t size) {
@@ -178,7 +178,7 @@ static bool overlaps(AllocationSlot allocation, uint64_t address, uint64_t size)
 Surroundings record_surroundings(const ProcessRecord *record, uint64_t address, uint64_t size) {
     Surroundings found = {.is_whole = !RELAXED_LOAD(record->has_dropped_allocations)};
     for (size_t i = 0; i < RECORD_ALLOCATIONS; i++) {
-        AllocationSlot live = allocation_in(&record->allocations[i]);
+        AllocationSlot live = record_allocation_in(&record->allocations[i]);
         if (live.address <= KEY_BEING_WRITTEN) {
             continue;
         }
@@ -193,7 +193,7 @@ Surroundings record_surroundings(const ProcessRecord *record, uint64_t address, 
     uint64_t frees = RELAXED_LOAD(record->frees_seen);
     for (uint64_t age = MIN(frees, RECORD_FREES); age; age--) {
         const FreeSlot *slot = RECORD_SLOT(record->frees, frees - age, 0);
-        FreeSlot freed = {allocation_in(&slot->allocation), RELAXED_LOAD(slot->site)};
+        FreeSlot freed = {record_allocation_in(&slot->allocation), RELAXED_LOAD(slot->site)};
         found.freed = overlaps(freed.allocation, address, size) ? freed : found.freed;
     }
     return found;

@@ -59,6 +59,12 @@ const QueueSlot *record_queue(const ProcessRecord *record, uint64_t queue);
 /* Empty if there is none. It points into the record. */
 Bytes record_entry(const ProcessRecord *record, EntryId id);
 
+/* NULL for 0. */
+const char *record_text(Arena *arena, const ProcessRecord *record, EntryId id);
+
+/* A copy. The slot is in use if its address is above KEY_BEING_WRITTEN. */
+AllocationSlot record_allocation_in(const AllocationSlot *slot);
+
 Site record_site(Arena *arena, const ProcessRecord *record, EntryId id);
 
 /* What the record knows of some range of addresses. A slot that does not apply is zeroed. */

@@ -10,12 +10,14 @@
 #define RECORD_MAGIC "cudawhy record"
 
 enum {
-    RECORD_VERSION = 1,
+    RECORD_VERSION = 2,
     RECORD_THREADS = 512,
     RECORD_LAUNCHES = 8192,
     RECORD_QUEUES = 1024,
     RECORD_ALLOCATIONS = 8192,
     RECORD_FREES = 512,
+    RECORD_CAPTURES = 32,
+    RECORD_FORKS = 4,
     RECORD_POOL_SIZE = 1536 << 10,
     RECORD_PROBES = 16, /* a key lies in one of this many slots, from its hash on */
     KEY_BEING_WRITTEN = 1
@@ -91,17 +93,53 @@ typedef struct {
     Stamp joined_up_to;
 } QueueSlot;
 
+typedef enum {
+    MEMORY_PLAIN,
+    MEMORY_FROM_POOL, /* of CUDA's, in stream order */
+    MEMORY_MAPPED,    /* one piece of a range of virtual memory */
+    MEMORY_MANAGED,
+    MEMORY_PINNED,
+    MEMORY_REGISTERED /* the program's own host memory */
+} MemoryKind;
+
 typedef struct {
     uint64_t address;
     uint64_t size;
     EntryId python_site;
     EntryId native_site;
+    uint8_t kind;
+    uint8_t api; /* of the call that the program made */
 } AllocationSlot;
 
 typedef struct {
     AllocationSlot allocation;
     EntryId site;
 } FreeSlot;
+
+typedef struct {
+    EntryId function; /* its name; 0 if there is no such call */
+    EntryId site;
+    uint32_t thread; /* as the kernel numbers it */
+    int32_t result;
+} CallMark;
+
+/* A stream that has come into a capture by waiting for one of its events. */
+typedef struct {
+    uint64_t queue;
+    EntryId site;
+    bool has_event; /* it has recorded one since, as it must before it can be joined */
+} ForkSlot;
+
+/* A capture keeps its slot after its end, until another needs it. */
+typedef struct {
+    uint64_t key; /* the queue on which it began, or 0 once it has ended */
+    uint64_t stream;
+    uint64_t serial;
+    uint32_t mode;
+    CallMark began;
+    CallMark broken_by;
+    ForkSlot forks[RECORD_FORKS];
+} CaptureSlot;
 
 typedef struct {
     char magic[16];
@@ -118,6 +156,7 @@ typedef struct {
     QueueSlot queues[RECORD_QUEUES];
     AllocationSlot allocations[RECORD_ALLOCATIONS];
     FreeSlot frees[RECORD_FREES];
+    CaptureSlot captures[RECORD_CAPTURES];
     uint8_t pool[RECORD_POOL_SIZE];
 } ProcessRecord;
 

@@ -27,14 +27,7 @@ static const char *statement_in(Arena *arena, const char *file, uint32_t line, t
     for (char *tab = text; (tab = strchr(tab, '\t'));) {
         *tab = ' ';
     }
-    size_t kept = LONGEST_STATEMENT;
-    if (strlen(text) <= kept) {
-        return *text ? text : NULL;
-    }
-    while (kept && (text[kept] & 0xc0) == 0x80) { /* not inside a UTF-8 character */
-        kept--;
-    }
-    return text_format(arena, "%.*s...", (int)kept, text);
+    return *text ? text_shortened(arena, text, LONGEST_STATEMENT) : NULL;
 }
 
 UserLine user_line_in_source(Arena *arena, const char *file, uint32_t line, time_t made) {
@@ -75,4 +68,8 @@ const char *user_line_phrase(Arena *arena, UserLine line) {
 
 const char *user_line_brief(Arena *arena, UserLine line) {
     return after_preposition(arena, line, place_text(arena, line, line.file ? path_name(line.file) : NULL));
+}
+
+const char *user_line_after(Arena *arena, const char *lead, UserLine line) {
+    return user_line_known(line) ? text_format(arena, "%s %s", lead, user_line_brief(arena, line)) : "";
 }

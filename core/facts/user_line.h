@@ -27,3 +27,6 @@ const char *user_line_text(Arena *arena, UserLine line);
 /* The same after "at" or "in". The brief form is "at train.py:41". */
 const char *user_line_phrase(Arena *arena, UserLine line);
 const char *user_line_brief(Arena *arena, UserLine line);
+
+/* `lead`, a space and the brief form; empty if the line is unknown. */
+const char *user_line_after(Arena *arena, const char *lead, UserLine line);

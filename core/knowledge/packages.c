@@ -9,16 +9,20 @@
     }
 
 #define TORCH_BUILD .builds = {{"TORCH_CUDA_ARCH_LIST=\"", AS_DOTTED, ";", "\""}}
+#define TORCH_SETTINGS "PYTORCH_CUDA_ALLOC_CONF or PYTORCH_ALLOC_CONF"
 #define TORCH_WHEEL(release, variant)                                                                                  \
     .install = "install PyTorch " release "'s " variant " build: pip install --force-reinstall 'torch==" release       \
                ".*' --index-url https://download.pytorch.org/whl/" variant
+
+#define CUPY_DEFAULT_POOL "keep the default pool, and do not call cupy.cuda.set_allocator"
 
 #define TF_COMMON                                                                                                      \
     .name = "TensorFlow", .lowest_sm_tried = 35, .allocator.is_persistent = true,                                      \
     .required = "libcudart.so* libcublas.so* libcublasLt.so* libcufft.so* libcurand.so* libcusolver.so* "              \
                 "libcusparse.so* libcudnn.so*",                                                                        \
     .allocator.pool_advice =                                                                                           \
-        "TensorFlow takes most of the GPU at the start, unless you set TF_FORCE_GPU_ALLOW_GROWTH=true"
+        "TensorFlow takes most of the GPU at the start, unless you set TF_FORCE_GPU_ALLOW_GROWTH=true", \
+    .without = {[FEATURE_POOLS] = "unset TF_GPU_ALLOCATOR", [FEATURE_MANAGED_MEMORY] = "unset TF_FORCE_UNIFIED_MEMORY"}
 #define TF_BUILD {"TF_CUDA_COMPUTE_CAPABILITIES=\"", AS_DOTTED, ",", "\""}
 #define TF_10 .opens = "libcudart libcublas libcufft libcurand libcusolver libcusparse libcudnn"
 #define TF_11 .opens = "libcudart libcublas libcublasLt libcufft libcurand libcusolver libcusparse libcudnn"
@@ -31,6 +35,9 @@
 static const Package packages[] = {
     {.name = "NCCL", .files = "libnccl.* libnccl-* libnccl_static.a", .is_nvidias = true,
      .optional_files = "libnccl-*",
+     .without = {[FEATURE_VIRTUAL_MEMORY] = "export NCCL_CUMEM_ENABLE=0 NCCL_CUMEM_HOST_ENABLE=0",
+                 [FEATURE_MULTICAST] = "export NCCL_NVLS_ENABLE=0", [FEATURE_FABRIC] = "export NCCL_MNNVL_ENABLE=0",
+                 [FEATURE_IPC] = "export NCCL_P2P_DISABLE=1", [FEATURE_PEER_ACCESS] = "export NCCL_P2P_DISABLE=1"},
      .builds = {{"make src.build NVCC_GENCODE=\"", AS_GENCODE_FLAG, " ", "\""}}},
 
     {.name = "NVIDIA's libraries", .is_nvidias = true,
@@ -47,7 +54,13 @@ static const Package packages[] = {
      .optional_files = "libtorch_global_deps.so", /* it then loads pip's libraries by path, and tries again */
      .allocator = {.files = "libc10_cuda.so*", .is_persistent = true, .gives_up_with_a_query = true,
                    .helpers = "libc10*", .workspace_files = "libtorch_cuda*",
-                   .workspace_function = "raw_cudnn_convolution"},
+                   .workspace_function = "raw_cudnn_convolution", .pool_files = "libc10_cuda.so* libtorch_cuda*",
+                   .cache_advice = "PyTorch keeps what its tensors have freed, until you call torch.cuda.empty_cache()"},
+     .without = {[FEATURE_POOLS] = "remove backend:cudaMallocAsync from " TORCH_SETTINGS,
+                 [FEATURE_VIRTUAL_MEMORY] = "remove expandable_segments:True from " TORCH_SETTINGS,
+                 [FEATURE_PINNING] = "set pin_memory=False", [FEATURE_REGISTERING] = "set pin_memory=False",
+                 [FEATURE_IPC] = "send tensor.cpu() to the other process",
+                 [FEATURE_MULTICAST] = "export TORCH_SYMM_MEM_DISABLE_MULTICAST=1"},
      RELEASES({.cuda = V(11, 8), .machine_code = "37 50 60 70 75 80 86 90", TORCH_WHEEL("2.7", "cu118")},
               {.cuda = V(12, 6), .machine_code = "50 60 70 75 80 86 90", TORCH_WHEEL("2.11", "cu126")},
               {.cuda = V(12, 8), .machine_code = "75 80 86 90 100 120", TORCH_WHEEL("2.11", "cu128")},
@@ -89,13 +102,19 @@ static const Package packages[] = {
      .generated_kernels = "*_fusion *_fusion_[0-9]* gemm_fusion_* wrapped_*",
      .allocator = {.is_persistent = true, .pool_advice = "JAX takes most of the GPU at the start, unless you set "
                                                          "XLA_PYTHON_CLIENT_PREALLOCATE=false"},
+     .without = {[FEATURE_POOLS] = "unset XLA_PYTHON_CLIENT_ALLOCATOR",
+                 [FEATURE_MANAGED_MEMORY] = "unset TF_FORCE_UNIFIED_MEMORY"},
      .builds = {{"build/build.py --cuda_compute_capabilities=", AS_SM, ",", ""}}},
 
     {.name = "CuPy", .files = "*-packages/cupy/* *-packages/cupy_backends/* *-packages/cupyx/*",
      .generated_kernels = "cupy_*",
      .optional_files = "*/cupy_backends/cuda/libs/nccl.* */cupy_backends/cuda/libs/cudnn.* "
                        "*/cupy_backends/cuda/libs/cutensor.* */cupy_backends/cuda/libs/cusparselt.*",
-     .allocator.is_persistent = true, .builds = {{"CUPY_NVCC_GENERATE_CODE=\"", AS_GENCODE, ";", "\""}}},
+     .allocator = {.is_persistent = true, .pool_files = "*/cupy/cuda/memory.* */cupy/cuda/pinned_memory.*",
+                   .cache_advice = "CuPy keeps what its arrays have freed, until you call "
+                                   "cupy.get_default_memory_pool().free_all_blocks()"},
+     .without = {[FEATURE_POOLS] = CUPY_DEFAULT_POOL, [FEATURE_MANAGED_MEMORY] = CUPY_DEFAULT_POOL},
+     .builds = {{"CUPY_NVCC_GENERATE_CODE=\"", AS_GENCODE, ";", "\""}}},
 
     {.name = "OpenCV", .files = "libopencv_* cv2.*so", .builds = {{"cmake -DCUDA_ARCH_BIN=\"", AS_DOTTED, " ", "\""}}},
 
@@ -103,6 +122,9 @@ static const Package packages[] = {
      .builds = {{"cmake -DCUDA_architecture_build_targets=\"", AS_DOTTED, ";", "\""}}},
 
     {.name = "llama.cpp", .files = "libggml* libllama.*", .allocator.is_persistent = true,
+     .without = {[FEATURE_VIRTUAL_MEMORY] = "build it with -DGGML_CUDA_NO_VMM=ON",
+                 [FEATURE_PINNING] = "export GGML_CUDA_NO_PINNED=1", [FEATURE_REGISTERING] = "unset GGML_CUDA_REGISTER_HOST",
+                 [FEATURE_MANAGED_MEMORY] = "unset GGML_CUDA_ENABLE_UNIFIED_MEMORY"},
      .builds = {{"cmake -DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=\"", AS_NUMBER, ";", "\""}}},
 
     {.name = "ONNX Runtime", .files = "libonnxruntime*", .allocator.is_persistent = true,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/text.h"
-#include "core/base/version.h"
+#include "core/knowledge/features.h"
 
 /* How a build is told of sm_90. */
 typedef enum {
@@ -42,7 +42,9 @@ typedef struct {
     const char *helpers;         /* files that only pass a request on to it */
     const char *workspace_files; /* with `workspace_function`, which is refused workspace and then does without */
     const char *workspace_function;
-    const char *pool_advice; /* for one that takes most of the GPU at the start */
+    const char *pool_files;   /* of which one is on the stack when its pool grows; NULL if all that it allocates is pool */
+    const char *pool_advice;  /* for one that takes most of the GPU at the start */
+    const char *cache_advice; /* for one that keeps what has been freed */
 } Allocator;
 
 typedef struct {
@@ -56,6 +58,7 @@ typedef struct {
     const char *generated_kernels; /* patterns for the names of those that it writes as the program runs */
     int lowest_sm_tried;           /* it passes over an older GPU, unless it was built for that one */
     Allocator allocator;
+    const char *without[FEATURE_COUNT]; /* how to make it do without each */
     BuildSetting builds[2];
     const char *pip_name;    /* whose record tells the installed release */
     const char *edition;     /* the name of one of several editions */

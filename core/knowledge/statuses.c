@@ -1,5 +1,7 @@
 #include "core/knowledge/statuses.h"
 
+#include "core/base/text.h"
+
 typedef struct {
     int number;
     const char *name;
@@ -304,6 +306,100 @@ static const Row nccl[] = {
     {7, "ncclInProgress", "NCCL operation in progress", NULL},
 };
 
+#define CUFFT(number, name) {number, "CUFFT_" #name, NULL, NULL}
+
+/* CUDA 13 dropped 10, 12 and 15. */
+static const Row cufft[] = {
+    CUFFT(1, INVALID_PLAN),
+    CUFFT(2, ALLOC_FAILED),
+    CUFFT(3, INVALID_TYPE),
+    CUFFT(4, INVALID_VALUE),
+    CUFFT(5, INTERNAL_ERROR),
+    CUFFT(6, EXEC_FAILED),
+    CUFFT(7, SETUP_FAILED),
+    CUFFT(8, INVALID_SIZE),
+    CUFFT(9, UNALIGNED_DATA),
+    CUFFT(10, INCOMPLETE_PARAMETER_LIST),
+    CUFFT(11, INVALID_DEVICE),
+    CUFFT(12, PARSE_ERROR),
+    CUFFT(13, NO_WORKSPACE),
+    CUFFT(14, NOT_IMPLEMENTED),
+    CUFFT(15, LICENSE_ERROR),
+    CUFFT(16, NOT_SUPPORTED),
+    CUFFT(17, MISSING_DEPENDENCY),
+    CUFFT(18, NVRTC_FAILURE),
+    CUFFT(19, NVJITLINK_FAILURE),
+    CUFFT(20, NVSHMEM_FAILURE),
+};
+
+#define CUSOLVER(number, name) {number, "CUSOLVER_STATUS_" #name, NULL, NULL}
+
+static const Row cusolver[] = {
+    CUSOLVER(1, NOT_INITIALIZED),
+    CUSOLVER(2, ALLOC_FAILED),
+    CUSOLVER(3, INVALID_VALUE),
+    CUSOLVER(4, ARCH_MISMATCH),
+    CUSOLVER(5, MAPPING_ERROR),
+    CUSOLVER(6, EXECUTION_FAILED),
+    CUSOLVER(7, INTERNAL_ERROR),
+    CUSOLVER(8, MATRIX_TYPE_NOT_SUPPORTED),
+    CUSOLVER(9, NOT_SUPPORTED),
+    CUSOLVER(10, ZERO_PIVOT),
+    CUSOLVER(11, INVALID_LICENSE),
+    CUSOLVER(12, IRS_PARAMS_NOT_INITIALIZED),
+    CUSOLVER(13, IRS_PARAMS_INVALID),
+    CUSOLVER(14, IRS_PARAMS_INVALID_PREC),
+    CUSOLVER(15, IRS_PARAMS_INVALID_REFINE),
+    CUSOLVER(16, IRS_PARAMS_INVALID_MAXITER),
+    CUSOLVER(20, IRS_INTERNAL_ERROR),
+    CUSOLVER(21, IRS_NOT_SUPPORTED),
+    CUSOLVER(22, IRS_OUT_OF_RANGE),
+    CUSOLVER(23, IRS_NRHS_NOT_SUPPORTED_FOR_REFINE_GMRES),
+    CUSOLVER(25, IRS_INFOS_NOT_INITIALIZED),
+    CUSOLVER(26, IRS_INFOS_NOT_DESTROYED),
+    CUSOLVER(30, IRS_MATRIX_SINGULAR),
+    CUSOLVER(31, INVALID_WORKSPACE),
+};
+
+#define CUSPARSE(number, name) {number, "CUSPARSE_STATUS_" #name, NULL, NULL}
+
+static const Row cusparse[] = {
+    CUSPARSE(1, NOT_INITIALIZED),
+    CUSPARSE(2, ALLOC_FAILED),
+    CUSPARSE(3, INVALID_VALUE),
+    CUSPARSE(4, ARCH_MISMATCH),
+    CUSPARSE(5, MAPPING_ERROR),
+    CUSPARSE(6, EXECUTION_FAILED),
+    CUSPARSE(7, INTERNAL_ERROR),
+    CUSPARSE(8, MATRIX_TYPE_NOT_SUPPORTED),
+    CUSPARSE(9, ZERO_PIVOT),
+    CUSPARSE(10, NOT_SUPPORTED),
+    CUSPARSE(11, INSUFFICIENT_RESOURCES),
+};
+
+#define NVJITLINK(number, name) {number, "NVJITLINK_ERROR_" #name, NULL, NULL}
+
+static const Row nvjitlink[] = {
+    NVJITLINK(1, UNRECOGNIZED_OPTION),
+    NVJITLINK(2, MISSING_ARCH),
+    NVJITLINK(3, INVALID_INPUT),
+    NVJITLINK(4, PTX_COMPILE),
+    NVJITLINK(5, NVVM_COMPILE),
+    NVJITLINK(6, INTERNAL),
+    NVJITLINK(7, THREADPOOL),
+    NVJITLINK(8, UNRECOGNIZED_INPUT),
+    NVJITLINK(9, FINALIZE),
+    NVJITLINK(10, NULL_INPUT),
+    NVJITLINK(11, INCOMPATIBLE_OPTIONS),
+    NVJITLINK(12, INCORRECT_INPUT_TYPE),
+    NVJITLINK(13, ARCH_MISMATCH),
+    NVJITLINK(14, OUTDATED_LIBRARY),
+    NVJITLINK(15, MISSING_FATBIN),
+    NVJITLINK(16, UNRECOGNIZED_ARCH),
+    NVJITLINK(17, UNSUPPORTED_ARCH),
+    NVJITLINK(18, LTO_NOT_ENABLED),
+};
+
 static const struct {
     const char *name;
     const Row *rows;
@@ -312,6 +408,10 @@ static const struct {
     [API_RUNTIME] = {"CUDA runtime", cuda, COUNT_OF(cuda)}, [API_DRIVER] = {"CUDA driver", cuda, COUNT_OF(cuda)},
     [API_CUDNN] = {"cuDNN", cudnn, COUNT_OF(cudnn)},        [API_CUBLAS] = {"cuBLAS", cublas, COUNT_OF(cublas)},
     [API_NVRTC] = {"NVRTC", nvrtc, COUNT_OF(nvrtc)},        [API_NCCL] = {"NCCL", nccl, COUNT_OF(nccl)},
+    [API_CUFFT] = {"cuFFT", cufft, COUNT_OF(cufft)},
+    [API_CUSOLVER] = {"cuSOLVER", cusolver, COUNT_OF(cusolver)},
+    [API_CUSPARSE] = {"cuSPARSE", cusparse, COUNT_OF(cusparse)},
+    [API_NVJITLINK] = {"nvJitLink", nvjitlink, COUNT_OF(nvjitlink)},
 };
 
 /* Its name is NULL if only the other of runtime and driver has this row. */
@@ -320,14 +420,29 @@ static Status status_at(Api api, size_t index) {
     return (Status){api, row->number, api == API_DRIVER ? row->driver_name : row->name, row->text};
 }
 
-const char *status_meaning(Api api, int result) {
+/* Its name is NULL if it is unknown. */
+static Status status_of(Api api, int result) {
     for (size_t i = 0; i < apis[api].count; i++) {
-        Status status = status_at(api, i);
-        if (status.number == result && status.name) {
-            return status.text ? status.text : status.name;
+        if (apis[api].rows[i].number == result) {
+            return status_at(api, i);
         }
     }
-    return NULL;
+    return (Status){0};
+}
+
+const char *status_meaning(Api api, int result) {
+    Status status = status_of(api, result);
+    return status.name && status.text ? status.text : status.name;
+}
+
+StatusBlame status_blame(Api api, int result) {
+    static const char *const names[] = {
+        [BLAMES_ARGUMENTS] = "*_BAD_PARAM* *_INVALID_VALUE CUFFT_INVALID_* *_UNALIGNED_DATA ncclInvalid*",
+        [BLAMES_SUPPORT] = "*_NOT_SUPPORTED* *_NOT_IMPLEMENTED *_ARCH_MISMATCH",
+        [BLAMES_MEMORY] = "*_ALLOC_FAILED *_DEVICE_ALLOCATION_FAILED"};
+    const char *name = status_of(api, result).name;
+    const char *const *found = name ? ARRAY_FIND(patterns, names, text_matches(*patterns, name)) : NULL;
+    return found ? (StatusBlame)(found - names) : BLAMES_NOTHING;
 }
 
 StatusList statuses_known(Arena *arena) {

@@ -3,6 +3,8 @@
 
 #include "core/base/list.h"
 
+#include <stdint.h>
+
 typedef enum {
     API_RUNTIME,
     API_DRIVER,
@@ -10,12 +12,21 @@ typedef enum {
     API_CUBLAS,
     API_NVRTC,
     API_NCCL,
+    API_CUFFT,
+    API_CUSOLVER,
+    API_CUSPARSE,
+    API_NVJITLINK,
     API_COUNT
 } Api;
 
 /* The runtime and the driver share their result codes; each library has its own. */
 static inline bool api_is_cudas(Api api) {
     return api == API_RUNTIME || api == API_DRIVER;
+}
+
+/* Equal for results that mean the same. */
+static inline uint64_t status_key(Api api, int result) {
+    return (uint64_t)(api_is_cudas(api) ? API_RUNTIME : api) << 32 | (uint32_t)result;
 }
 
 /* Its strings are static. */
@@ -34,6 +45,16 @@ const char *status_meaning(Api api, int result);
 
 /* Whether the library gives this when it cannot load a file that it needs. */
 bool status_means_missing_file(Api api, int result);
+
+/* What a library's result says of the cause. */
+typedef enum {
+    BLAMES_NOTHING,
+    BLAMES_ARGUMENTS,
+    BLAMES_SUPPORT, /* the arguments are allowed, but the library has no code for them */
+    BLAMES_MEMORY
+} StatusBlame;
+
+StatusBlame status_blame(Api api, int result);
 
 /* Every known failure, by API and then by number. */
 StatusList statuses_known(Arena *arena);

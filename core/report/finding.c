@@ -7,6 +7,10 @@ enum {
     RANDOM_DIGITS = 7
 };
 
+enum {
+    LONGEST_WORDS = 400
+};
+
 static const char *cause_of(Arena *arena, Code code, const char *detail) {
     Text cause = {.arena = arena};
     text_add(&cause, "%s%s", code_name(code), detail ? "/" : "");
@@ -63,6 +67,14 @@ void finding_kernel(Finding *finding, const char *label, const char *demangled) 
     }
 }
 
+void finding_words(Finding *finding, const char *label, const char *words) {
+    if (words) {
+        const char *line = text_join(finding->arena, text_split(finding->arena, words, "\r\n"), "; ");
+        finding_text(finding, label, line);
+        fact_labelled(finding, label, FACT_TEXT)->brief = text_shortened(finding->arena, line, LONGEST_WORDS);
+    }
+}
+
 void finding_keep_for_json(Finding *finding, const char *label) {
     Fact *known = LIST_FIND(fact, finding->facts, strcmp(fact->label, label) == 0);
     if (known) {
@@ -93,4 +105,13 @@ void finding_fix(Finding *finding, const char *format, ...) {
 const char *severity_name(Severity severity) {
     static const char *const names[] = {"error", "warning", "note"};
     return names[severity];
+}
+
+const char *call_name(Arena *arena, const char *function) {
+    /* nvcc writes these calls, and the reader has never seen their names. */
+    if (text_starts_with(function, "__cuda")) {
+        return text_format(arena, "a kernel launch: %s", function);
+    }
+    /* Its header calls __nvJitLinkCreate_13_0 for nvJitLinkCreate. */
+    return text_starts_with(function, "__nv") ? text_split(arena, function, "_").items[0] : function;
 }

@@ -51,6 +51,7 @@ typedef struct {
     Code code;
     Severity severity;
     When when;
+    bool may_be_a_probe;  /* healthy programs fail this way too, and go on */
     const char *cause;    /* the same for one failure in every process and release: "no-kernel-image/train/sm_75" */
     const char *once_per; /* a process says one finding for each code and this; the detail, unless a rule sets it */
     const char *summary;  /* stands alone: lower case, no full stop */
@@ -61,6 +62,7 @@ typedef struct {
     StringList backtrace;
     const char *at;      /* the user's line that made the call */
     bool tells_its_call; /* the call and its line are only the messenger, so the text leaves them to a fact */
+    bool names_its_call; /* the summary has the call and its result */
 } Finding;
 
 typedef LIST_OF(Finding *) FindingList;
@@ -81,6 +83,9 @@ void finding_number(Finding *finding, const char *label, uint64_t number);
 /* The text shows the kernel's short name, and JSON this one. NULL sets none. */
 void finding_kernel(Finding *finding, const char *label, const char *demangled);
 
+/* Another program's words, on one line. The text shows only the start of long ones. NULL sets none. */
+void finding_words(Finding *finding, const char *label, const char *words);
+
 /* For a fact that has been set. */
 void finding_keep_for_json(Finding *finding, const char *label);
 
@@ -91,3 +96,6 @@ void finding_items(Finding *finding, const char *label, StringList lines);
 void finding_fix(Finding *finding, const char *format, ...) PRINTF_LIKE(2);
 
 const char *severity_name(Severity severity);
+
+/* A function's name, in a form that the user will know. */
+const char *call_name(Arena *arena, const char *function);

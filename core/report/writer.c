@@ -22,8 +22,7 @@ static void add_line(Text *text, const char *label, const char *line) {
 
 static const char *call_text(Arena *arena, FailedCall call) {
     Text text = {.arena = arena};
-    /* nvcc writes these calls, and the reader has never seen their names. */
-    text_add(&text, text_starts_with(call.function, "__cuda") ? "a kernel launch: %s" : "%s", call.function);
+    text_add(&text, "%s", call_name(arena, call.function));
     if (call.result) {
         text_add(&text, " returned %d", call.result);
     }
@@ -47,7 +46,7 @@ const char *finding_as_text(const Finding *finding, const Origin *origin, bool c
     if (finding->at && !finding->tells_its_call) {
         add_line(&text, "at", finding->at);
     }
-    if (!finding->tells_its_call && finding->call.function && (finding->call.result || finding->call.meaning)) {
+    if (!finding->tells_its_call && !finding->names_its_call && finding->call.function && (finding->call.result || finding->call.meaning)) {
         add_line(&text, "failed", call_text(arena, finding->call));
     }
     FOR_EACH (fact, finding->facts) {

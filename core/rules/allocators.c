@@ -1,7 +1,5 @@
 #include "core/rules/allocators.h"
 
-#include "core/knowledge/packages.h"
-
 bool allocator_needs_names(const char *file) {
     return text_matches(package_of(file)->allocator.workspace_files, file);
 }
@@ -31,5 +29,5 @@ AllocatorHabits allocator_habits(FrameList frames) {
     }
     return (AllocatorHabits){.can_do_without = is_for_workspace(allocator, frames, asker),
                              .is_persistent = true,
-                             .gives_up_with_a_query = allocator->gives_up_with_a_query};
+                             .gives_up_with_a_query = allocator->gives_up_with_a_query, .package = package_of(path)};
 }

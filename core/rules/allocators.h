@@ -1,12 +1,13 @@
 /* What the allocators of frameworks do when the GPU refuses them memory. */
 #pragma once
 
-#include "core/base/list.h"
+#include "core/knowledge/packages.h"
 
 typedef struct {
     bool can_do_without; /* it asked for workspace, and has other ways to do the work */
     bool is_persistent;  /* these two are as in core/knowledge/packages.h */
     bool gives_up_with_a_query;
+    const Package *package; /* NULL if it is no known allocator */
 } AllocatorHabits;
 
 typedef struct {

@@ -8,18 +8,6 @@ enum {
     FURTHEST_OVERRUN = 1 << 30
 };
 
-static const char *where(Arena *arena, const char *lead, UserLine line) {
-    return user_line_known(line) ? text_format(arena, "%s %s", lead, user_line_brief(arena, line)) : "";
-}
-
-static const char *allocation_text(Arena *arena, const Neighbour *allocation) {
-    const char *size = text_size(arena, allocation->size);
-    /* The line that made a pool grow says nothing of the tensors that are in it now. */
-    return allocation->pool
-               ? text_format(arena, "a block of %s in %s's memory pool", size, allocation->pool)
-               : text_format(arena, "an allocation of %s%s", size, where(arena, " made", allocation->made));
-}
-
 /* UINT64_MAX if there is no allocation within reach. */
 static uint64_t distance_past(const AddressFacts *facts) {
     uint64_t past = facts->page - (facts->below.address + facts->below.size);
@@ -30,7 +18,7 @@ static const char *past_text(Arena *arena, const AddressFacts *facts) {
     uint64_t past = distance_past(facts);
     return text_format(arena, "%s the end of %s",
                        past ? text_format(arena, "%s past", text_size(arena, past)) : "right at",
-                       allocation_text(arena, &facts->below));
+                       neighbour_text(arena, &facts->below));
 }
 
 static AddressVerdict near_an_allocation(Arena *arena, const AddressFacts *facts) {
@@ -44,7 +32,7 @@ static AddressVerdict near_an_allocation(Arena *arena, const AddressFacts *facts
     }
     if (facts->above.size && before <= FURTHEST_OVERRUN && before < distance_past(facts)) {
         LIST_PUSH(arena, &readings,
-                  text_format(arena, "%s before %s", text_size(arena, before), allocation_text(arena, &facts->above)));
+                  text_format(arena, "%s before %s", text_size(arena, before), neighbour_text(arena, &facts->above)));
     }
     if (!readings.count) {
         return (AddressVerdict){
@@ -56,8 +44,8 @@ static AddressVerdict near_an_allocation(Arena *arena, const AddressFacts *facts
 }
 
 static AddressVerdict in_freed_memory(Arena *arena, const AddressFacts *facts) {
-    const char *freed = text_format(arena, "was freed%s; it was in %s", where(arena, "", facts->freed_at),
-                                    allocation_text(arena, &facts->freed));
+    const char *freed = text_format(arena, "was freed%s; it was in %s", user_line_after(arena, "", facts->freed_at),
+                                    neighbour_text(arena, &facts->freed));
     /* An overrun lands in whatever comes next. */
     if (distance_past(facts) <= NEAR_OVERRUN) {
         return (AddressVerdict){text_format(arena, "starts %s, and also %s", past_text(arena, facts), freed),
@@ -68,7 +56,7 @@ static AddressVerdict in_freed_memory(Arena *arena, const AddressFacts *facts) {
 
 static AddressVerdict what_it_is(Arena *arena, const AddressFacts *facts) {
     if (facts->holder.size) {
-        return (AddressVerdict){text_format(arena, "is in %s", allocation_text(arena, &facts->holder)),
+        return (AddressVerdict){text_format(arena, "is in %s", neighbour_text(arena, &facts->holder)),
                                 "check that this memory is on the kernel's GPU, and was not lost to a device reset"};
     }
     if (facts->is_host_memory) {

@@ -1,20 +1,12 @@
 /* What the address is that a crashed kernel used. */
 #pragma once
 
-#include "core/facts/record.h"
-#include "core/facts/user_line.h"
+#include "core/facts/neighbour.h"
 
 /* The GPU reports only the page. */
 enum {
     FAULT_PAGE = 4096
 };
-
-typedef struct {
-    uint64_t address;
-    uint64_t size; /* 0 if there is no such allocation */
-    UserLine made;
-    const char *pool; /* the framework whose pool it belongs to, or NULL */
-} Neighbour;
 
 typedef struct {
     uint64_t page;

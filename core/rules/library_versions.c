@@ -3,11 +3,6 @@
 #include "core/base/arch.h"
 #include "core/rules/install.h"
 
-enum {
-    SMALL_SHM = 256 << 20,
-    FULL_SHM = 64 << 20
-};
-
 bool cudnn_suits(Version compiled, Version loaded) {
     if (!version_known(compiled) || !version_known(loaded)) {
         return true;
@@ -226,24 +221,6 @@ Finding *rule_nvrtc_arch(Arena *arena, const LibraryInUse *nvrtc, const char *op
     } else if (!finding->fixes.count) {
         finding_fix(finding, "ask for one of the targets above");
     }
-    return finding;
-}
-
-Finding *rule_shm(Arena *arena, uint64_t size, uint64_t available) {
-    if (size > SMALL_SHM && available >= FULL_SHM) {
-        return NULL;
-    }
-    bool small = size <= SMALL_SHM;
-    Finding *finding = finding_new(arena, CODE_SHM_TOO_SMALL, SEVERITY_ERROR, small ? "small" : "full",
-                                   "NCCL likely failed because /dev/shm is %s", small ? "too small" : "full");
-    finding->when = WHEN_WORK_FAILS;
-    finding_fact(finding, "shm", "%s, of which %s is free", text_size(arena, size), text_size(arena, available));
-    if (!small) {
-        finding_fix(finding, "remove what ended jobs left there; see: ls -lS /dev/shm");
-    }
-    finding_fix(finding, "with Docker or Podman, add --shm-size=1g or more; in Kubernetes, mount an emptyDir with "
-                         "'medium: Memory' at /dev/shm");
-    finding_fix(finding, "or do without it, more slowly: export NCCL_SHM_DISABLE=1");
     return finding;
 }
 

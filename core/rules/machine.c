@@ -57,7 +57,7 @@ FindingList judge_machine(Arena *arena, const Machine *facts) {
     /* A driver that failed for no known reason must not pass for healthy. */
     if (trial->outcome == TRIAL_FAILED && !rule_failed_start(arena, facts)) {
         FailedCall call = {trial->function, trial->result, status_meaning(API_RUNTIME, trial->result), API_DRIVER};
-        Finding *finding = rule_unexplained(arena, call, trial->log);
+        Finding *finding = rule_unexplained(arena, call, trial->log.count ? text_join(arena, trial->log, "; ") : NULL);
         finding_fix(finding, "see what the kernel module says, on the host: sudo dmesg | grep -E 'NVRM|Xid'");
         findings_add(&findings, finding);
     }

@@ -1,18 +1,15 @@
 #include "core/rules/memory.h"
 
-#include "core/knowledge/packages.h"
+#include "core/rules/holders.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
-
-/* What a context, its code and its stacks can take without any allocation that we see. */
-#define UNSEEN_ALLOWANCE (UINT64_C(2) << 30)
 
 static Finding *out_of_memory(Arena *arena, const MemoryFacts *facts, const char *cause, const char *summary) {
     Finding *finding = finding_new(arena, CODE_OUT_OF_MEMORY, SEVERITY_ERROR, cause, "%s", summary);
     static const When when[] = {[REQUEST_FINAL] = WHEN_FOUND,
                                 [REQUEST_MAY_BE_REPEATED] = WHEN_ALLOCATOR_GIVES_UP,
-                                [REQUEST_MAY_NOT_MATTER] = WHEN_PROGRAM_NOTICES};
+                                [REQUEST_MAY_NOT_MATTER] = WHEN_PROGRAM_NOTICES,
+ [REQUEST_INCIDENTAL] = WHEN_WORK_FAILS};
     finding->when = when[facts->request];
     if (facts->asked) {
         finding_number(finding, "asked_bytes", facts->asked);
@@ -62,49 +59,18 @@ static Finding *no_pinned_memory(Arena *arena, const MemoryFacts *facts) {
     return finding;
 }
 
-static void fix_pools(Finding *finding, const MemoryFacts *facts) {
-    FOR_EACH (path, facts->loaded_files) {
-        const char *advice = package_of(*path)->allocator.pool_advice;
-        if (advice) {
-            finding_fix(finding, "%s", advice);
-        }
-    }
-}
-
 static Finding *gpu_is_full(Arena *arena, const MemoryFacts *facts) {
     const char *wanted = facts->asked ? text_size(arena, facts->asked) : "a context or its code";
     if (facts->handle_of) {
         wanted = text_format(arena, "a %s handle", facts->handle_of);
+    } else if (!facts->asked && facts->needed_by) {
+        wanted = text_format(arena, "what %s needs", facts->needed_by);
     }
-    Finding *finding = out_of_memory(
-        arena, facts, "full",
-        text_format(arena, "%s has no room for %s", facts->gpu.sm ? gpu_text(arena, facts->gpu) : "the GPU", wanted));
-    uint64_t used = facts->total - facts->free;
-    uint64_t ours_at_most = facts->ever_allocated + facts->pool_reserved + MIN(UNSEEN_ALLOWANCE, facts->total / 5);
-    bool others_hold_it = facts->total ? used / 2 > ours_at_most : !facts->ever_allocated;
-    if (others_hold_it) {
-        finding_fact(finding, "holder", "likely another process: this one has allocated %s",
-                     facts->ever_allocated ? text_format(arena, "only %s", text_size(arena, facts->ever_allocated))
-                                           : "nothing");
-    }
-    if (facts->other_users.count) {
-        finding_fact(finding, "others", "also using CUDA: %s", text_series(arena, facts->other_users, "and"));
-    }
-    /* The sizes of frees are not known, so after one nothing shows that this process is the holder. */
-    bool surely_ours =
-        (!facts->has_freed && facts->ever_allocated >= used / 2) || (facts->total && facts->pool_reserved >= used / 2);
-    if (!surely_ours || facts->other_users.count) {
-        finding_fix(finding,
-                    "see who holds the memory: nvidia-smi --query-compute-apps=pid,name,used_memory --format=csv");
-    }
-    if (others_hold_it) {
-        finding_fix(finding, "wait for that process, or choose another GPU with CUDA_VISIBLE_DEVICES");
-        return finding;
-    }
-    fix_pools(finding, facts);
-    finding_fix(finding, "%s%s", surely_ours ? "" : "if this process holds it, ",
-                facts->handle_of ? "create the handle before the large allocations, or leave some memory free"
-                                 : "free what the program no longer needs, or work in smaller pieces");
+    Holdings holdings = holdings_of(arena, facts);
+    Finding *finding = out_of_memory(arena, facts, "full",
+                                     text_format(arena, "%s has no room for %s%s", facts->gpu.sm ? gpu_text(arena, facts->gpu) : "the GPU", wanted,
+                                                 holdings_headline(arena, &holdings)));
+    describe_holdings(finding, facts, &holdings);
     return finding;
 }
 

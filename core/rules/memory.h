@@ -1,14 +1,32 @@
 /* Findings about memory that could not be had. */
 #pragma once
 
+#include "core/facts/gpu_users.h"
+#include "core/facts/user_line.h"
 #include "core/knowledge/gpus.h"
+#include "core/knowledge/packages.h"
 #include "core/report/finding.h"
 
 typedef enum {
     REQUEST_FINAL,           /* for a context, a module or a handle, or of a size that makes no sense */
     REQUEST_MAY_BE_REPEATED, /* by an allocator, which may free its cache and ask again */
     REQUEST_MAY_NOT_MATTER,  /* for workspace, or known only from the last error */
+    REQUEST_INCIDENTAL,      /* by a call that the program may be able to do without */
 } MemoryRequest;
+
+enum {
+    MOST_HOLDERS_SHOWN = 6
+};
+
+/* A part of this process. */
+typedef struct {
+    const char *name;
+    const Package *package; /* may be NULL */
+    uint64_t size;
+    bool has_lines; /* of the user's own, unlike a framework's pool */
+    UserLine line;  /* that has allocated the most of it */
+    uint64_t size_at_line;
+} OwnHolder;
 
 typedef struct {
     MemoryRequest request;
@@ -18,9 +36,14 @@ typedef struct {
     uint64_t total;          /* 0 if the driver cannot say */
     uint64_t ever_allocated; /* by this process, so the most that its allocations can hold */
     uint64_t pool_reserved;  /* what the pool that refused holds now, in use or not */
-    bool has_freed;
+    LIST_OF(OwnHolder) own;
+    bool knows_own;   /* that list is whole */
+    GpuUsers users;   /* from NVML, with this process if it has a context; empty if NVML did not tell */
+    bool has_context;
+    const Package *asker; /* may be NULL */
     bool pinned_host;       /* the memory asked for is the host's */
     const char *handle_of;  /* "cuDNN" or "cuBLAS" if the memory was for that library's handle */
+    const char *needed_by;  /* the program's call, if that is not one that only makes a context or loads code */
     StringList other_users; /* processes seen to use CUDA, as "python (pid 41)" */
     StringList loaded_files;
     uint64_t address_limit;    /* RLIMIT_AS; 0 if there is none */

@@ -9,7 +9,7 @@
 static struct {
     atomic_uint of_code[CODE_COUNT];
     atomic_uint of_severity[SEVERITY_NOTE + 1];
-    atomic_int last_explained_result;
+    _Atomic uint64_t last_explained_status;
     atomic_bool explained_an_error;
 } said;
 
@@ -19,7 +19,7 @@ Identity identity_of(const Finding *finding) {
     uint64_t cause =
         hash_add(hash_add(0, &finding->code, sizeof finding->code), finding->once_per, strlen(finding->once_per));
     return (Identity){hash_add(cause, &finding->severity, sizeof finding->severity), finding->code, finding->severity,
-                      finding->call.result};
+                      finding->call.result, finding->call.api};
 }
 
 unsigned claims_of_code(Code code) {
@@ -43,7 +43,8 @@ static bool repeats_an_explained_failure(Identity identity) {
     }
     return identity.code == CODE_UNEXPLAINED &&
            (claims_of_code(CODE_KERNEL_FAULT) || claims_of_code(CODE_FORK_AFTER_INIT) ||
-            (identity.result > CUDA_ERROR_INVALID_VALUE && identity.result == said.last_explained_result));
+            ((identity.result > CUDA_ERROR_INVALID_VALUE || !api_is_cudas(identity.api)) &&
+             status_key(identity.api, identity.result) == said.last_explained_status));
 }
 
 bool claim_to_say(Identity identity) {
@@ -52,7 +53,7 @@ bool claim_to_say(Identity identity) {
         return false;
     }
     if (identity.code != CODE_UNEXPLAINED && identity.severity == SEVERITY_ERROR) {
-        said.last_explained_result = identity.result;
+        said.last_explained_status = status_key(identity.api, identity.result);
         /* Programs recover from this one, so it does not account for what fails later. */
         if (identity.code != CODE_OUT_OF_MEMORY) {
             said.explained_an_error = true;

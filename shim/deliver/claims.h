@@ -12,6 +12,7 @@ typedef struct {
     Code code;
     Severity severity;
     int result;
+    Api api;
 } Identity;
 
 Identity identity_of(const Finding *finding);

@@ -19,11 +19,12 @@ void deliver(Diagnosis *diagnosis, const Finding *finding, Occasion occasion) {
     }
 }
 
-void deliver_failure(Diagnosis *diagnosis, const Finding *finding, const Call *call) {
+bool deliver_failure(Diagnosis *diagnosis, const Finding *finding, const Call *call) {
     const Object *caller = diagnosis_object_at(diagnosis, call->caller);
     Occasion occasion = policy_occasion(call, caller ? caller->path : NULL);
     occasion.gpu = finding->when == WHEN_GPU_IS_WANTED ? gpu_intent(diagnosis->arena) : GPU_INTENT_UNKNOWN;
     deliver(diagnosis, finding, occasion);
+    return policy_lapses(finding, &occasion) && !occasion.work_failed && !identity_was_said(identity_of(finding));
 }
 
 const char *deliver_load(Diagnosis *diagnosis, FindingList findings, Open open) {
@@ -49,7 +50,7 @@ void deliver_note_cuda_started(void) {
 bool deliver_note_library_failure(const Call *call) {
     static const Code codes[] = {CODE_LIBRARY_MISSING, CODE_LIBRARY_OFF_PATH, CODE_LIBRARY_WRONG_VERSION};
     Api api = call->function->api;
-    bool explained = !api_is_cudas(api) && said_headline_of_result(api, call->result);
+    bool explained = !api_is_cudas(api) && said_breaks_library(api);
     for (size_t i = 0; i < COUNT_OF(codes) && status_means_missing_file(api, call->result); i++) {
         held_release(BY_CODE, codes[i]);
         explained |= claims_of_code(codes[i]) > 0;
@@ -62,13 +63,11 @@ bool deliver_note_library_failure(const Call *call) {
 
 const char *deliver_note_error_read(Api api, int result, const char *text, bool is_description) {
     Ticket refusal = api_is_cudas(api) && result == CUDA_ERROR_OUT_OF_MEMORY ? refusal_text_is_read() : 0;
-    if (api_is_cudas(api)) {
-        held_release(BY_RESULT, (uint64_t)result);
-    }
+    held_release(BY_STATUS, status_key(api, result));
     if (!is_description) {
         return text;
     }
-    const char *of_held = api_is_cudas(api) ? held_annotate(refusal, result, text) : text;
+    const char *of_held = held_annotate(refusal, status_key(api, result), text);
     return of_held != text ? of_held : annotated(text, said_headline_of_result(api, result));
 }
 
@@ -85,7 +84,12 @@ void deliver_end(bool in_failure) {
     /* With the cause known, what was only suspected would be noise. */
     if (in_failure && !claims_explain_failure()) {
         for (Code code = 0; code < CODE_COUNT; code++) {
-            (code == CODE_UNEXPLAINED ? held_drop : held_release)(BY_CODE, code);
+            if (code != CODE_UNEXPLAINED) {
+                held_release(BY_CODE, code);
+            }
+        }
+        if (!claims_explain_failure()) {
+            held_release(BY_CODE, CODE_UNEXPLAINED);
         }
     }
     if (settings.level >= LEVEL_NOTE) {

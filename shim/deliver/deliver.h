@@ -8,8 +8,8 @@
 /* A NULL finding is allowed. */
 void deliver(Diagnosis *diagnosis, const Finding *finding, Occasion occasion);
 
-/* For the program's own call. */
-void deliver_failure(Diagnosis *diagnosis, const Finding *finding, const Call *call);
+/* For the program's own call. True if the finding has not been said, and will lapse. */
+bool deliver_failure(Diagnosis *diagnosis, const Finding *finding, const Call *call);
 
 /* For a dlopen. Returns the headline of the first, if the loader's error is to carry it. That text is never freed. */
 const char *deliver_load(Diagnosis *diagnosis, FindingList findings, Open open);

@@ -4,6 +4,7 @@
 #include "core/report/settings.h"
 #include "shim/deliver/handing_over.h"
 #include "shim/process/pins.h"
+#include "shim/record/record.h"
 
 #include <stdlib.h>
 
@@ -15,6 +16,8 @@ typedef struct {
     Fate hold;
     Ticket ticket;
     bool is_offered; /* to the watcher of `cudawhy run` */
+    bool lapses;
+    uint64_t progress; /* when it was held */
     _Atomic uint64_t size;
     _Atomic uint64_t due;
     Said *record; /* until it is published */
@@ -26,6 +29,19 @@ atomic_uint held_pending;
 static Held slots[MOST_HELD];
 static _Atomic Ticket last_ticket;
 
+static uint64_t progress_now(void) {
+    ThreadSlot totals = record_totals();
+    return totals.launches + totals.allocated;
+}
+
+static bool has_lapsed(const Held *held) {
+    return held->lapses && held->progress != progress_now();
+}
+
+static uint64_t status_of(const Held *held) {
+    return status_key(held->identity.api, held->identity.result);
+}
+
 static bool is_chosen(const Held *held, HeldBy by, uint64_t value) {
     bool is_pending = held->hold == FATE_PENDING;
     switch (by) {
@@ -35,11 +51,17 @@ static bool is_chosen(const Held *held, HeldBy by, uint64_t value) {
         return is_pending && value && held->size == value;
     case BY_DUE_TIME:
         return is_pending && held->due <= value;
-    case BY_RESULT:
-        return held->hold == FATE_SUSPECT && value && held->identity.result == (int)value;
+    case BY_STATUS:
+        return (held->hold == FATE_SUSPECT || held->hold == FATE_UNTIL_READ) && held->identity.result &&
+               status_of(held) == value;
+    case BY_CODE:
+        return !is_pending && held->hold != FATE_UNTIL_READ && held->identity.code == value;
+    case ANY_LAPSED:
+        return has_lapsed(held);
+    case ANY_TRY:
+        return held->lapses && held->hold == FATE_UNTIL_FAILURE;
     default:
-        return !is_pending &&
-               (by == ANY_SUSPECT || (by == BY_CODE ? held->identity.code : held->identity.key) == value);
+        return !is_pending && (by == ANY_SUSPECT || held->identity.key == value);
     }
 }
 
@@ -75,7 +97,7 @@ bool held_has_room(Code code) {
     return FIND_AMONG(held, slots, room_for(code), !held->pins);
 }
 
-Ticket held_add(Identity identity, Fate hold, const char *text, Said *record) {
+Ticket held_add(Identity identity, Fate hold, bool lapses, const char *text, Said *record) {
     char *copy = strdup(text);
     for (Held *held = slots; copy && held < slots + room_for(identity.code); held++) {
         if (pins_claim(&held->pins)) {
@@ -84,13 +106,16 @@ Ticket held_add(Identity identity, Fate hold, const char *text, Said *record) {
             free(held->record);
             held->identity = identity;
             held->hold = hold;
+            held->lapses = lapses;
+            held->progress = lapses ? progress_now() : 0;
             held->ticket = ticket;
             held->due = UINT64_MAX;
             held->record = record;
             held->text = copy;
             held_pending += hold == FATE_PENDING;
             held->size = 0;
-            held->is_offered = identity.code != CODE_UNEXPLAINED && settings_want(identity.code, identity.severity) &&
+            /* The watcher could not tell that it had lapsed. */
+            held->is_offered = !lapses && identity.code != CODE_UNEXPLAINED && settings_want(identity.code, identity.severity) &&
                                !identity_was_said(identity) &&
                                handover_offer((size_t)(held - slots), ticket, hold == FATE_PENDING, text);
             pins_open(&held->pins);
@@ -111,7 +136,7 @@ static bool let_go(HeldBy by, uint64_t value, bool say_it) {
         }
         held_pending -= held->hold == FATE_PENDING;
         bool watcher_said_it = held->is_offered && !handover_withdraw((size_t)(held - slots));
-        if ((say_it || watcher_said_it) && claim_to_say(held->identity)) {
+        if (((say_it && !has_lapsed(held)) || watcher_said_it) && claim_to_say(held->identity)) {
             any_was_said = true;
             said_publish(__atomic_exchange_n(&held->record, NULL, __ATOMIC_ACQ_REL));
             if (!watcher_said_it && settings_want(held->identity.code, held->identity.severity)) {
@@ -143,10 +168,10 @@ void held_set_wait(Ticket ticket, uint64_t size, uint64_t due) {
     }
 }
 
-const char *held_annotate(Ticket ticket, int result, const char *text) {
+const char *held_annotate(Ticket ticket, uint64_t status, const char *text) {
     const char *plain = text;
     FOR_EACH_HELD (held, ticket ? BY_TICKET : ANY_SUSPECT, ticket) {
-        if (text == plain && held->identity.result == result) {
+        if (text == plain && status_of(held) == status && !has_lapsed(held)) {
             text = annotated(text, said_headline_in(__atomic_load_n(&held->record, __ATOMIC_ACQUIRE)));
         }
     }

@@ -1,5 +1,6 @@
 #include "shim/deliver/output.h"
 
+#include "core/knowledge/packages.h"
 #include "core/report/log.h"
 #include "core/report/settings.h"
 #include "shim/deliver/backtrace.h"
@@ -71,27 +72,48 @@ Ticket output_hold_again(Diagnosis *diagnosis, const Finding *finding, const Occ
         remark_on_hold(diagnosis, finding);
     }
     Finding copy = with_failed_call(finding, occasion);
-    add_place(diagnosis, &copy, occasion, with_stack);
-    if (hold != FATE_PENDING) {
+    bool lapses = hold != FATE_PENDING && policy_lapses(finding, occasion);
+    const Object *caller = diagnosis_object_at(diagnosis, occasion->caller);
+    /* Naming a framework's function takes milliseconds and tells the user nothing, and its tries are many. */
+    bool is_frameworks = lapses && caller && package_owns_its_kernels(package_of(caller->path));
+    add_place(diagnosis, &copy, is_frameworks ? &(Occasion){0} : occasion, with_stack || (lapses && !is_frameworks));
+    if (lapses) {
+        finding_fact(&copy, "held", "programs can recover from this; it is shown because this one did no more on the "
+                                    "GPU, and failed or read the error");
+        finding_keep_for_json(&copy, "held");
+    } else if (hold != FATE_PENDING) {
         finding_fact(&copy, "held",
                      "this happened earlier, and may be harmless; it is shown because the program then "
                      "failed, or read the error");
     }
     const char *text = formatted(&copy);
     reporter = getpid();
-    return held_add(identity_of(&copy), hold, text, settings.ignored[copy.code] ? NULL : said_prepare(&copy, text));
+    return held_add(identity_of(&copy), hold, lapses, text, settings.ignored[copy.code] ? NULL : said_prepare(&copy, text));
 }
 
 void output_hold(Diagnosis *diagnosis, const Finding *finding, const Occasion *occasion, Fate hold) {
-    if (!claim_to_hold(identity_of(finding))) {
+    bool is_first = claim_to_hold(identity_of(finding));
+    if (!is_first && (!policy_lapses(finding, occasion) || identity_was_said(identity_of(finding)))) {
         return;
+    }
+    held_drop(ANY_LAPSED, 0);
+    held_drop(BY_KEY, identity_of(finding).key);
+    /* Only the last try can have ended the program. */
+    if (occasion->is_one_of_several) {
+        held_drop(ANY_TRY, 0);
+    }
+    /* It repeats what the finding about the earlier call would say. */
+    if (finding->code == CODE_LEFTOVER_ERROR) {
+        held_drop(BY_STATUS, status_key(API_RUNTIME, occasion->call.result));
     }
     /* A program that goes on to ask for another name was only trying the last. */
     if (finding->code == CODE_KERNEL_NOT_FOUND) {
         held_drop(BY_CODE, CODE_KERNEL_NOT_FOUND);
     }
     if (held_has_room(finding->code)) {
-        remark_on_hold(diagnosis, finding);
+        if (is_first) {
+            remark_on_hold(diagnosis, finding);
+        }
         output_hold_again(diagnosis, finding, occasion, hold, false);
     }
 }

@@ -17,10 +17,27 @@ static Fate fate_of_failed_start(const Finding *finding, const Occasion *occasio
     return occasion->work_failed ? FATE_SAY : FATE_SUSPECT;
 }
 
+bool policy_lapses(const Finding *finding, const Occasion *occasion) {
+    return finding->may_be_a_probe || occasion->is_incidental || occasion->is_one_of_several;
+}
+
+static Fate fate_of_failed_work(const Finding *finding, const Occasion *occasion) {
+    if (occasion->work_failed) {
+        return FATE_SAY;
+    }
+    if (occasion->is_a_librarys && policy_lapses(finding, occasion)) {
+        return FATE_DROP;
+    }
+    if (occasion->is_one_of_several) {
+        return FATE_UNTIL_FAILURE;
+    }
+    return finding->code == CODE_UNEXPLAINED && occasion->is_a_question ? FATE_UNTIL_READ : FATE_SUSPECT;
+}
+
 Fate policy_fate(const Finding *finding, const Occasion *occasion) {
     switch (finding->when) {
     case WHEN_WORK_FAILS:
-        return occasion->work_failed ? FATE_SAY : FATE_SUSPECT;
+        return fate_of_failed_work(finding, occasion);
     case WHEN_LAUNCH_FAILS:
         return occasion->launch_failed ? FATE_SAY : FATE_DROP;
     case WHEN_GPU_IS_WANTED:
@@ -36,44 +53,39 @@ Fate policy_fate(const Finding *finding, const Occasion *occasion) {
     }
 }
 
-static bool does_work(const Call *call) {
-    switch (call->function->role) {
-    case ROLE_CONTEXT:
-    case ROLE_ALLOCATE:
-    case ROLE_PIN:
-    case ROLE_LAUNCH:
-    case ROLE_GRAPH_LAUNCH:
-    case ROLE_LOAD:
-    case ROLE_WORK:
-    case ROLE_HANDLE:
-        return !call->details.may_probe;
-    default:
-        return call->details.makes_context;
-    }
-}
-
 Occasion policy_occasion(const Call *call, const char *caller_file) {
     CallRole role = call->function->role;
     /* NVIDIA's libraries try kernels in turn, and their failures need not reach the program. The runtime's do. */
     bool reaches_the_program = !caller_file || !file_is_nvidias(caller_file) || file_is_runtime(caller_file);
-    bool work_failed = does_work(call) && reaches_the_program;
+    bool is_one_of_several = call_is_one_of_several(call);
+    bool work_failed = call_does_work(call) && !is_one_of_several && reaches_the_program;
     return (Occasion){.call = call_as_failed(call),
                       .caller = call->caller,
                       .kernel = call->details.kernel,
                       .work_failed = work_failed,
                       .launch_failed = work_failed && role == ROLE_LAUNCH,
+                      .is_incidental = role == ROLE_OTHER,
+ .is_one_of_several = is_one_of_several,
+                      .is_a_question = role == ROLE_QUERY || role == ROLE_LOOKUP || role == ROLE_LAST_ERROR ||
+                                       role == ROLE_INIT || role == ROLE_COMPILE,
+                      .is_a_librarys = !reaches_the_program,
                       .only_looking = role == ROLE_INIT || role == ROLE_QUERY || role == ROLE_CONTEXT ||
                                       call->details.makes_context};
 }
 
+static bool is_a_cause(const Finding *finding) {
+    return finding && finding->when != WHEN_LAUNCH_FAILS && !finding->may_be_a_probe;
+}
+
 bool policy_parked_is_a_cause(Parked parked) {
-    return parked.finding && parked.finding->when != WHEN_LAUNCH_FAILS;
+    return is_a_cause(parked.finding);
 }
 
 void policy_park(Parked *parked, const Finding *finding, int result) {
     /* What follows a real cause is cleaning up, or more tries. */
-    if (finding && (!parked->finding || finding->when != WHEN_LAUNCH_FAILS)) {
-        *parked = (Parked){finding, result};
+    if (finding && (is_a_cause(finding) || !parked->finding || parked->finding->may_be_a_probe)) {
+        parked->finding = finding;
+        parked->result = result;
     }
 }
 
@@ -84,5 +96,6 @@ const Finding *policy_passed_on(Parked parked, const Call *outer) {
 }
 
 const Finding *policy_last_resort(Parked parked, const Call *outer) {
-    return policy_parked_is_a_cause(parked) || call_is_cudas(outer) ? parked.finding : NULL;
+    bool is_of_a_try = parked.finding && parked.finding->may_be_a_probe;
+    return policy_parked_is_a_cause(parked) || (call_is_cudas(outer) && !is_of_a_try) ? parked.finding : NULL;
 }

@@ -12,6 +12,10 @@ typedef struct {
     bool has_no_stack;       /* the finding is not about what this thread is doing */
     bool work_failed;        /* and the failure reaches the program */
     bool launch_failed;      /* and that work was a kernel launch */
+    bool is_incidental;      /* nothing shows that the program needs this call to work */
+    bool is_one_of_several;  /* algorithms that it tries; it may log each one's error */
+    bool is_a_question;      /* whose failure may be its answer */
+    bool is_a_librarys;      /* one of NVIDIA's libraries made the call for itself */
     bool only_looking;       /* for a GPU, which it may do without */
     bool cuda_has_started;   /* for some other user of the driver in this process */
     bool may_look_elsewhere; /* for the driver, as a caller that is no CUDA runtime does */
@@ -22,12 +26,16 @@ typedef enum {
     FATE_SAY,
     FATE_SUSPECT,       /* held; said if the program fails, or reads the error's text */
     FATE_UNTIL_FAILURE, /* a suspect whose text a healthy program may log */
+    FATE_UNTIL_READ,    /* a suspect that is said only if the program reads its text */
     FATE_PROBE,         /* a suspect that is dropped if some release of its library loads */
     FATE_PENDING,       /* held; said when it is due or at any end, unless the memory is had after all */
     FATE_DROP
 } Fate;
 
 Fate policy_fate(const Finding *finding, const Occasion *occasion);
+
+/* Whether the finding, if it is held, is forgotten once the program has launched or allocated again. */
+bool policy_lapses(const Finding *finding, const Occasion *occasion);
 
 /* Of the program's own call. `caller_file` may be NULL. */
 Occasion policy_occasion(const Call *call, const char *caller_file);

@@ -61,12 +61,20 @@ const char *said_headline(const Finding *finding) {
 const char *said_headline_of_result(Api api, int result) {
     for (const Said *record = newest; result && record; record = record->older) {
         bool same_api = api_is_cudas(api) ? api_is_cudas(record->call.api) : record->call.api == api;
-        /* Few of a library's calls are watched, so a fault in the library itself stands for whichever of them fails. */
+        /* A fault in the library itself stands for whichever of its calls fails. */
         if ((same_api && record->call.result == result) || (!api_is_cudas(api) && record->broken_library == api)) {
             return record->code == CODE_UNEXPLAINED ? NULL : record->headline;
         }
     }
     return NULL;
+}
+
+bool said_breaks_library(Api api) {
+    const Said *record = newest;
+    while (record && record->broken_library != api) {
+        record = record->older;
+    }
+    return record;
 }
 
 static const char *join_once(const char *text, const char *headline) {

@@ -25,6 +25,9 @@ const char *said_headline(const Finding *finding);
 /* The headline of the newest finding about this result of a call, or NULL. */
 const char *said_headline_of_result(Api api, int result);
 
+/* Whether some finding has laid a fault to this library as a whole. */
+bool said_breaks_library(Api api);
+
 /* `text` and then the headline; `text` alone if either is NULL, or unless CUDAWHY_ANNOTATE is set. */
 const char *annotated(const char *text, const char *headline);
 

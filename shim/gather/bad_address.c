@@ -7,12 +7,18 @@
 /* The framework that keeps the memory for its own allocator, or NULL. */
 static const char *pool_owner(Site site) {
     const Package *package = site.stack.count ? package_of(site.stack.items->file) : NULL;
-    return package && package->allocator.is_persistent ? package->name : NULL;
+    if (!package || !package->allocator.is_persistent) {
+        return NULL;
+    }
+    const char *files = package->allocator.pool_files;
+    return !files || LIST_FIND(place, site.stack, text_matches(files, place->file)) ? package->name : NULL;
 }
 
-static Neighbour neighbour_of(Diagnosis *diagnosis, AllocationSlot slot) {
-    Neighbour neighbour = {slot.address, slot.size,
-                           .pool = pool_owner(record_site(diagnosis->arena, the_record, slot.native_site))};
+Neighbour neighbour_of(Diagnosis *diagnosis, AllocationSlot slot) {
+    Neighbour neighbour = {slot.address, slot.size, .kind = slot.kind};
+    if (slot.kind != MEMORY_REGISTERED) {
+        neighbour.pool = pool_owner(record_site(diagnosis->arena, the_record, slot.native_site));
+    }
     if (!neighbour.pool) {
         neighbour.made = site_line(diagnosis, slot.python_site ? slot.python_site : slot.native_site, NULL);
     }

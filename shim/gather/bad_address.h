@@ -7,3 +7,5 @@
 
 /* The diagnosis owns it. */
 const AddressFacts *address_facts(Diagnosis *diagnosis, const Xid *xid);
+
+Neighbour neighbour_of(Diagnosis *diagnosis, AllocationSlot slot);

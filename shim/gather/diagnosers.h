@@ -9,5 +9,13 @@ typedef const Finding *Diagnoser(Diagnosis *diagnosis, const Call *call);
 Diagnoser diagnose_fork, diagnose_no_context, diagnose_ordinal; /* calls.c */
 Diagnoser diagnose_crash, diagnose_failed_start, diagnose_memory, diagnose_gpu_code, diagnose_launch, diagnose_library;
 
+Diagnoser diagnose_capture, diagnose_pointer, diagnose_feature, diagnose_nccl, diagnose_nvrtc;
+
+/* For a library's failure that stands for this result of CUDA's. */
+const Finding *diagnose_as_cudas(Diagnosis *diagnosis, const Call *call, int result, Diagnoser *diagnose);
+
+/* The last resort for a library's call. Never NULL. */
+Diagnoser describe_library_call;
+
 /* For refusal_note. The context is the call. */
 Work diagnose_refusal;

@@ -1,17 +1,22 @@
 #include "shim/gather/dispatch.h"
 
+#include "core/base/clock.h"
 #include "core/rules/calls.h"
 #include "shim/deliver/deliver.h"
 #include "shim/deliver/refusals.h"
 #include "shim/gather/diagnosers.h"
-#include "shim/process/ask_driver.h"
 #include "shim/process/thread.h"
+#include "shim/record/captures.h"
+#include "shim/record/last_error.h"
 #include "shim/record/repeats.h"
 #include "shim/record/runtimes.h"
+#include "shim/record/sites.h"
+#include "shim/record/words.h"
 
 static Diagnoser *const diagnosers[] = {
-    diagnose_crash,  diagnose_fork,     diagnose_failed_start, diagnose_no_context, diagnose_ordinal,
-    diagnose_memory, diagnose_gpu_code, diagnose_launch,       diagnose_library,
+    diagnose_crash,    diagnose_capture, diagnose_fork,    diagnose_failed_start, diagnose_no_context,
+    diagnose_ordinal,  diagnose_memory,  diagnose_gpu_code, diagnose_launch,      diagnose_pointer,
+    diagnose_feature,  diagnose_nccl, diagnose_nvrtc, diagnose_library,
 };
 
 /* A runtime tries the driver first, and makes a context only when told that there is none. */
@@ -33,13 +38,29 @@ static const Finding *find_cause(Diagnosis *diagnosis, const Call *call) {
 
 static void diagnose_inner(Diagnosis *diagnosis, void *context) {
     const Call *call = context;
-    if (!is_a_runtime_starting(diagnosis, call)) {
-        policy_park(&diagnosis->inner, find_cause(diagnosis, call), call->result);
+    uint64_t began = clock_milliseconds();
+    if (is_a_runtime_starting(diagnosis, call)) {
+        return;
     }
+    const Finding *finding = find_cause(diagnosis, call);
+    policy_park(&diagnosis->inner, finding, call->result);
+    diagnosis->inner.latest = call_as_failed(call);
+    diagnosis->inner.words = call->function->api == API_DRIVER ? driver_words(diagnosis->arena, call->result) : NULL;
+    if (!finding || finding->may_be_a_probe) {
+        repeats_note_lapsing(call, began);
+    }
+}
+
+static const Finding *describe_call(Diagnosis *diagnosis, const Call *call) {
+    if (!call_is_cudas(call)) {
+        return describe_library_call(diagnosis, call);
+    }
+    return rule_unexplained(diagnosis->arena, call_as_failed(call), call_drivers_words(diagnosis, call));
 }
 
 static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
     const Call *call = context;
+    uint64_t began = clock_milliseconds();
     if (is_a_runtime_starting(diagnosis, call)) {
         return;
     }
@@ -49,14 +70,32 @@ static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
     if (!finding && deliver_note_library_failure(call)) {
         return;
     }
-    if (!finding) {
-        StringList log = call_is_cudas(call) ? driver_log_of(diagnosis->arena, call->result) : (StringList){0};
-        finding = rule_unexplained(diagnosis->arena, call_as_failed(call), log);
+    finding = finding ? finding : describe_call(diagnosis, call);
+    last_error_note_reason(call, finding);
+    if (deliver_failure(diagnosis, finding, call)) {
+        repeats_note_lapsing(call, began);
     }
-    deliver_failure(diagnosis, finding, call);
+}
+
+typedef struct {
+    const Call *reader;
+    LastError error;
+} Leftover;
+
+static void diagnose_leftover(Diagnosis *diagnosis, void *context) {
+    const Leftover *leftover = context;
+    uint64_t began = clock_milliseconds();
+    LeftoverFacts facts = {.reader = call_as_failed(leftover->reader),
+                           .function = leftover->error.function->name,
+                           .line = site_line(diagnosis, leftover->error.site, NULL),
+                           .reason = record_text(diagnosis->arena, the_record, leftover->error.reason)};
+    if (deliver_failure(diagnosis, rule_leftover_error(diagnosis->arena, &facts), leftover->reader)) {
+        repeats_note_lapsing(leftover->reader, began);
+    }
 }
 
 void dispatch_failure(const Call *call) {
+    captures_note_failure(call);
     if (!call->outermost) {
         this_thread.inner_failed = true;
         if (call_is_refusal(call) && role_asks_for_memory(this_thread.outermost->function->role)) {
@@ -66,6 +105,14 @@ void dispatch_failure(const Call *call) {
             diagnosis_continue(&this_thread.parked, diagnose_inner, (void *)call);
         } else if (call->result != CUDA_ERROR_INVALID_CONTEXT) {
             this_thread.inner_failure_is_old = true;
+        }
+        return;
+    }
+    Leftover leftover = {call, last_error_left_for(call)};
+    last_error_follow(call);
+    if (leftover.error.function) {
+        if (repeats_is_new(call)) {
+            diagnosis_run(diagnose_leftover, &leftover);
         }
         return;
     }

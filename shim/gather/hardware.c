@@ -2,7 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/facts/devices.h"
-#include "core/facts/root.h"
+#include "core/facts/gpu_users.h"
 #include "shim/process/ask_driver.h"
 
 #include <errno.h>
@@ -10,9 +10,6 @@
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-/* Linux gives its first PID namespace a fixed number. */
-#define HOST_PID_NAMESPACE "pid:[4026531836]"
 
 enum {
     MOST_GPUS = 64,
@@ -68,13 +65,19 @@ void hardware_note_start(void) {
     errno = saved_errno;
 }
 
+const char *gpu_bus(Arena *arena, int ordinal) {
+    if (!start.is_written || ordinal < 0 || ordinal >= start.gpu_count) {
+        return NULL;
+    }
+    PciAddress address = start.gpus[ordinal];
+    return bus_text(arena, address.domain, address.bus, address.device);
+}
+
 static void add_gpus(const Host *host, CrashScene *scene) {
     GpuList named = scene->result ? driver_gpus() : (GpuList){0};
     int active = scene->result && driver_current_context() ? driver_active_device() : -1;
     for (int i = 0; i < start.gpu_count; i++) {
-        PciAddress address = start.gpus[i];
-        const char *bus = text_format(host->arena, "%04x:%02x:%02x", (unsigned)address.domain, (unsigned)address.bus,
-                                      (unsigned)address.device);
+        const char *bus = gpu_bus(host->arena, i);
         LIST_PUSH(host->arena, &scene->gpus,
                   (SceneGpu){.bus = bus,
                              .name = (size_t)i < named.count ? named.items[i].name : NULL,
@@ -86,13 +89,12 @@ static void add_gpus(const Host *host, CrashScene *scene) {
 CrashSigns crash_signs(Diagnosis *diagnosis, int result, uint64_t quiet_milliseconds) {
     Arena *arena = diagnosis->arena;
     Host host = {.arena = arena};
-    const char *pid_namespace = root_link_target(arena, NULL, "/proc/self/ns/pid");
     CrashScene *scene = ARENA_NEW(arena, CrashScene);
     *scene = (CrashScene){.result = result,
                           .quiet_milliseconds = quiet_milliseconds,
                           .log = kernel_log_read(arena, NULL),
                           .pid = getpid(),
-                          .pid_is_the_hosts = pid_namespace && strcmp(pid_namespace, HOST_PID_NAMESPACE) == 0};
+                          .pid_is_the_hosts = pids_are_the_hosts(arena)};
     const char *name = host_text(&host, "/proc/self/comm");
     LIST_PUSH(arena, &scene->names, name ? name : "");
     if (start.is_written) {

@@ -16,3 +16,6 @@ CrashSigns crash_signs(Diagnosis *diagnosis, int result, uint64_t quiet_millisec
 
 /* On the thread whose cuInit has just succeeded. Only the first call counts. */
 void hardware_note_start(void);
+
+/* As in an Xid. NULL if it is unknown. */
+const char *gpu_bus(Arena *arena, int ordinal);

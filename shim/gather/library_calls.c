@@ -1,87 +1,80 @@
-/* Failures of cuDNN, cuBLAS, NVRTC and NCCL that lie in the library, and not in the driver or the GPU's memory. */
-#include "core/rules/library_versions.h"
+/* Failed calls of NVIDIA's libraries. */
+#include "core/rules/library_calls.h"
+
+#include "core/rules/crash.h"
 #include "shim/deliver/policy.h"
+#include "shim/gather/arguments.h"
 #include "shim/gather/diagnosers.h"
 #include "shim/gather/process_loader.h"
-#include "shim/process/live_tables.h"
-#include "shim/process/pointers.h"
-
-#include <sys/statvfs.h>
+#include "shim/process/ask_driver.h"
+#include "shim/record/captures.h"
 
 enum {
-    NVRTC_INVALID_OPTION = 5,
-    NCCL_SYSTEM_ERROR = 2,
-    MOST_OPTIONS = 1024,
-    LONGEST_OPTION = 64,
-    MOST_TARGETS = 256
+    NEARLY_FULL = 128 << 20
 };
 
-/* The last wins, as it does in NVRTC. */
-static const char *architecture_option(Arena *arena, const Details *details) {
-    const char *found = NULL;
-    const char *previous = "";
-    for (int i = 0; i < details->option_count && i < MOST_OPTIONS; i++) {
-        const char *address = NULL;
-        memory_read((const void *)&details->options[i], (void *)&address, sizeof address);
-        const char *option = text_of_bytes(arena, memory_text(address, LONGEST_OPTION));
-        if (strcmp(previous, "-arch") == 0 || strcmp(previous, "--gpu-architecture") == 0) {
-            found = text_format(arena, "%s %s", previous, option);
-        } else if (text_starts_with(option, "-arch") || text_starts_with(option, "--gpu-architecture")) {
-            found = option;
-        }
-        previous = option;
-    }
-    return found;
+/* Also tells whether a kernel has crashed. A capture may forbid the question. */
+static int ask_memory(LibraryCallFacts *facts) {
+    size_t free_bytes = 0;
+    size_t total = 0;
+    int result = driver_initialised_by() && !captures_may_be_open() && driver_current_context()
+                     ? (int)DRIVER(cuMemGetInfo, &free_bytes, &total)
+                     : CUDA_SUCCESS;
+    facts->free = free_bytes;
+    facts->total = total;
+    return result;
 }
 
-static TargetList nvrtc_targets(Arena *arena, const Object *nvrtc) {
-    int (*count_them)(int *) = (int (*)(int *))object_function(nvrtc, "nvrtcGetNumSupportedArchs");
-    int (*list_them)(int *) = (int (*)(int *))object_function(nvrtc, "nvrtcGetSupportedArchs");
-    int count = 0;
-    if (!count_them || !list_them || count_them(&count) != 0 || count <= 0 || count > MOST_TARGETS) {
-        return (TargetList){0};
-    }
-    int *targets = arena_alloc(arena, (size_t)count * sizeof *targets);
-    return list_them(targets) == 0 ? (TargetList){targets, (size_t)count, (size_t)count} : (TargetList){0};
+const Finding *diagnose_as_cudas(Diagnosis *diagnosis, const Call *call, int result, Diagnoser *diagnose) {
+    Function function = *call->function;
+    Call echoed = *call;
+    function.api = API_DRIVER;
+    echoed.function = &function;
+    echoed.result = result;
+    return diagnose(diagnosis, &echoed);
 }
 
-static Finding *refused_architecture(Diagnosis *diagnosis, const Call *call) {
-    const Object *object = diagnosis_object_at(diagnosis, call->binding->real);
-    const char *option = architecture_option(diagnosis->arena, &call->details);
-    int (*get_version)(int *, int *) = object ? (int (*)(int *, int *))object_function(object, "nvrtcVersion") : NULL;
-    Version version = {.parts = 2};
-    if (!option || !get_version || get_version(&version.major, &version.minor) != 0) {
+/* Any failure may only be the echo of a crash or a full GPU, though no failed call of CUDA's was seen inside it. */
+const Finding *diagnose_library(Diagnosis *diagnosis, const Call *call) {
+    Api api = call->function->api;
+    StatusBlame blame = status_blame(api, call->result);
+    if (call_is_cudas(call) || api == API_NVRTC || api == API_NVJITLINK || policy_parked_is_a_cause(diagnosis->inner) ||
+        (call_is_one_of_several(call) && blame != BLAMES_NOTHING)) {
+        return NULL;
+    }
+    LibraryCallFacts facts = {0};
+    int state = blame == BLAMES_ARGUMENTS ? 0 : ask_memory(&facts);
+    if (result_is_crash(state)) {
+        return diagnose_as_cudas(diagnosis, call, state, diagnose_crash);
+    }
+    if (blame == BLAMES_MEMORY && facts.total && facts.free < NEARLY_FULL) {
+        return diagnose_as_cudas(diagnosis, call, CUDA_ERROR_OUT_OF_MEMORY, diagnose_memory);
+    }
+    return NULL;
+}
+
+static const Finding *mixed_cublas(Diagnosis *diagnosis, const Call *call) {
+    Api api = call->function->api;
+    if ((api != API_CUBLAS && api != API_CUSOLVER) || call_is_one_of_several(call) || !call_does_work(call)) {
         return NULL;
     }
     Loader *loader = process_loader(diagnosis);
-    LibraryInUse nvrtc = library_in_use(diagnosis, loader, object, FAMILY_TOOLKIT);
-    nvrtc.version = version;
-    return rule_nvrtc_arch(diagnosis->arena, &nvrtc, option, nvrtc_targets(diagnosis->arena, object));
+    FindingList mixed = judge_own_libraries(loader, (Process){.parts = parts_loaded(loader, "cuBLAS")});
+    return mixed.count ? mixed.items[0] : NULL;
 }
 
-static Finding *starved_of_shared_memory(Arena *arena) {
-    struct statvfs shm;
-    if (statvfs("/dev/shm", &shm) != 0 || shm.f_blocks == 0) {
-        return NULL;
+const Finding *describe_library_call(Diagnosis *diagnosis, const Call *call) {
+    const Object *library = diagnosis_object_at(diagnosis, call->binding->real);
+    LibraryCallFacts facts = {.call = call_as_failed(call),
+                              .words = library_words(diagnosis, call),
+                              .file = library ? library->path : NULL,
+                              .inner = diagnosis->inner.latest,
+                              .inner_words = diagnosis->inner.words};
+    facts.given = call_given(diagnosis, call);
+    if (status_blame(facts.call.api, facts.call.result) == BLAMES_MEMORY) {
+        ask_memory(&facts);
     }
-    return rule_shm(arena, (uint64_t)shm.f_blocks * shm.f_frsize, (uint64_t)shm.f_bavail * shm.f_frsize);
-}
-
-const Finding *diagnose_library(Diagnosis *diagnosis, const Call *call) {
-    Api api = call->function->api;
-    if (policy_parked_is_a_cause(diagnosis->inner)) {
-        return NULL;
-    }
-    if (api == API_NVRTC && call->result == NVRTC_INVALID_OPTION) {
-        return refused_architecture(diagnosis, call);
-    }
-    if (api == API_NCCL && call->result == NCCL_SYSTEM_ERROR) {
-        return starved_of_shared_memory(diagnosis->arena);
-    }
-    if (api == API_CUBLAS) {
-        Loader *loader = process_loader(diagnosis);
-        FindingList mixed = judge_own_libraries(loader, (Process){.parts = parts_loaded(loader, "cuBLAS")});
-        return mixed.count ? mixed.items[0] : NULL;
-    }
-    return NULL;
+    const Finding *finding = rule_bad_argument(diagnosis->arena, &facts);
+    finding = finding ? finding : mixed_cublas(diagnosis, call);
+    return finding ? finding : rule_library_refused(diagnosis->arena, &facts);
 }

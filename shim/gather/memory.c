@@ -1,16 +1,16 @@
 /* Memory that could not be had. */
 #include "core/rules/memory.h"
-#include "core/facts/gpu_users.h"
 #include "shim/deliver/deliver.h"
 #include "shim/deliver/refusals.h"
 #include "shim/gather/diagnosers.h"
+#include "shim/gather/holders.h"
 #include "shim/process/ask_driver.h"
 #include "shim/process/live_tables.h"
 #include "shim/process/symbols.h"
 #include "shim/process/tally.h"
 #include "shim/process/thread.h"
 #include "shim/process/unwinder.h"
-#include "shim/record/allocations.h"
+#include "shim/record/last_error.h"
 #include "shim/record/record.h"
 
 #include <stdlib.h>
@@ -35,11 +35,12 @@ static MemoryFacts memory_facts(Diagnosis *diagnosis, const Call *call) {
     Arena *arena = diagnosis->arena;
     const Function *outermost = this_thread.outermost->function;
     struct rlimit addresses;
+    bool registered = call_argument(call, "registered");
     MemoryFacts facts = {.gpu = driver_platform(arena).gpu,
-                         .asked = call->details.size,
+                         .asked = registered ? *call_argument(call, "size") : call->details.size,
                          .ever_allocated = record_totals().allocated,
-                         .has_freed = allocations_were_freed(),
-                         .pinned_host = call->function->role == ROLE_PIN,
+                         .pinned_host = call->function->role == ROLE_PIN || registered,
+ .needed_by = outermost->role == ROLE_OTHER || !api_is_cudas(outermost->api) ? outermost->name : NULL,
                          .handle_of = outermost->role == ROLE_HANDLE ? api_name(outermost->api) : NULL,
                          .shadow_gap_protected = shadow_gap_is_protected()};
     size_t free_bytes = 0;
@@ -64,9 +65,16 @@ const Finding *diagnose_memory(Diagnosis *diagnosis, const Call *call) {
         return NULL;
     }
     MemoryFacts facts = memory_facts(diagnosis, call);
-    facts.other_users = other_gpu_users(diagnosis->arena);
+    CallRole role = call->function->role;
+    /* Calls of any kind say this when they lack addresses or host memory. */
+    if (role == ROLE_OTHER && !facts.pinned_host && facts.free > facts.total / 4 && !facts.address_limit) {
+        return NULL;
+    }
+    add_own_holders(diagnosis, &facts);
+    add_other_holders(diagnosis, &facts);
+    facts.request = role == ROLE_OTHER || this_thread.outermost->function->role == ROLE_TRY ? REQUEST_INCIDENTAL : REQUEST_FINAL;
     /* Reading the last error tells nothing of what was asked for, and an allocator may have recovered since. */
-    facts.request = call->function->role == ROLE_LAST_ERROR ? REQUEST_MAY_NOT_MATTER : REQUEST_FINAL;
+    facts.request = role == ROLE_LAST_ERROR ? REQUEST_MAY_NOT_MATTER : facts.request;
     return rule_out_of_memory(diagnosis->arena, &facts);
 }
 
@@ -108,9 +116,16 @@ void diagnose_refusal(Diagnosis *diagnosis, void *context) {
     AllocatorHabits habits = habits_of_caller(diagnosis);
     bool is_full = refusal_merits_full_diagnosis(habits);
     MemoryFacts facts = memory_facts(diagnosis, call);
-    facts.other_users = is_full ? other_gpu_users(diagnosis->arena) : (StringList){0};
+    if (!habits.can_do_without) {
+        add_own_holders(diagnosis, &facts);
+    }
+    if (is_full && !facts.pinned_host && !(facts.total && facts.asked > facts.total)) {
+        add_other_holders(diagnosis, &facts);
+    }
+    facts.asker = habits.package;
     facts.request = habits.can_do_without ? REQUEST_MAY_NOT_MATTER : REQUEST_MAY_BE_REPEATED;
     const Finding *finding = rule_out_of_memory(diagnosis->arena, &facts);
     deliver_debug(diagnosis, "%s returned %d: %s", call->function->name, call->result, code_name(finding->code));
+    last_error_note_reason(call, finding);
     refusal_hold(diagnosis, finding, call, (Refusal){habits, memory_could_be_freed(&facts), is_full});
 }

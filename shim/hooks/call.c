@@ -7,7 +7,9 @@
 #include "shim/hooks/loader.h"
 #include "shim/interpose/imports.h"
 #include "shim/process/pointers.h"
+#include "shim/record/last_error.h"
 #include "shim/record/launches.h"
+#include "shim/record/sites.h"
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
@@ -34,25 +36,38 @@ static void read_launch_records(Details *details, Api api) {
 
 /* A runtime that is shutting down, and work that is not done yet, are no failures. */
 static bool is_routine(const Function *function, int result) {
-    if (function->role == ROLE_NOTED) {
-        return !result_is_crash(result);
+    enum {
+        NCCL_IN_PROGRESS = 7
+    };
+    if (function->api == API_NCCL) {
+        return result == NCCL_IN_PROGRESS;
     }
     return api_is_cudas(function->api) && (result == CUDA_ERROR_DEINITIALIZED || result == CUDA_ERROR_NOT_READY);
 }
 
+static void look_into(Call *call) {
+    /* A library's launch shows as well as the program's own that the thread has moved on. */
+    if (this_thread.follows_refusal && (call->outermost || call->function->role == ROLE_LAUNCH)) {
+        refusal_call_ended(call);
+    }
+    if (!call->result && call->outermost && this_thread.follows_failure) {
+        last_error_follow(call);
+    } else if (call->result && !is_routine(call->function, call->result)) {
+        read_launch_records(&call->details, call->function->api);
+        call->result = load_original_result(call);
+        call->site = the_record && record_is_ready() ? site_of_call(call->function) : 0;
+        dispatch_failure(call);
+    }
+}
+
 int call_leave_slowly(HookEntry entry, int result, const void *caller, const Details *details) {
     const Binding *binding = entry.binding->lazy_slot ? imports_rebind(entry.binding) : entry.binding;
-    Call call = {binding, binding->function, caller, entry.outermost, result, *details};
+    Call call = {binding, binding->function, caller, entry.outermost, result, *details, 0};
     if (result && call.function->role == ROLE_LAUNCH && !result_is_kernel_fault(result)) {
         launches_note_refusal();
     }
-    if (this_thread.follows_refusal && entry.outermost && !this_thread.diagnosing) {
-        refusal_call_ended(&call);
-    }
-    if (result && !is_routine(call.function, result) && !this_thread.diagnosing) {
-        read_launch_records(&call.details, call.function->api);
-        call.result = load_original_result(&call);
-        dispatch_failure(&call);
+    if (!this_thread.diagnosing) {
+        look_into(&call);
     }
     if (entry.outermost) {
         dispatch_end_of_call();

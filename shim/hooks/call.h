@@ -6,8 +6,11 @@
  */
 #pragma once
 
+#include "shim/deliver/refusals.h"
 #include "shim/process/thread.h"
 #include "shim/record/call.h"
+
+#include <cuda.h>
 
 typedef struct {
     const Binding *binding;
@@ -29,6 +32,13 @@ static inline HookEntry call_enter(void) {
     return call_enter_with(this_thread.entered);
 }
 
+__attribute__((always_inline)) static inline void call_note_beginning(CallRole role, HookEntry entry) {
+    bool may_make_room = role_asks_for_memory(role) || role == ROLE_FREE || role == ROLE_WORK;
+    if (may_make_room && __builtin_expect(held_pending != 0, 0) && entry.outermost) {
+        refusal_call_begins();
+    }
+}
+
 static inline void *call_target(HookEntry entry) {
 #ifdef __aarch64__
     extern char call_lazy_stub[] __attribute__((visibility("hidden")));
@@ -38,6 +48,14 @@ static inline void *call_target(HookEntry entry) {
     }
 #endif
     return entry.binding->real;
+}
+
+/* The NULL stream is one or the other, by the form of the call. */
+static inline CUstream call_stream(HookEntry entry, CUstream stream) {
+    if (stream) {
+        return stream;
+    }
+    return entry.binding->is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
 #define REAL(entry, name) ((__typeof__(hook_##name) *)call_target(entry))

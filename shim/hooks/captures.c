@@ -1,11 +1,14 @@
 /* The end of a stream capture, which counts even when the call fails. */
+#include "shim/record/captures.h"
+
 #include "shim/hooks/call.h"
 #include "shim/hooks/hooks.h"
-#include "shim/record/graphs.h"
 
 int hook_cuStreamEndCapture(CUstream stream, CUgraph *out) {
     HookEntry entry = call_enter();
     int result = REAL(entry, cuStreamEndCapture)(stream, out);
-    graphs_capture_ended(result);
-    return CALL_LEAVE(entry, result);
+    /* The diagnosis needs the capture as it was. */
+    result = CALL_LEAVE(entry, result);
+    captures_note_end(call_stream(entry, stream), result);
+    return result;
 }

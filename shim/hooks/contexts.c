@@ -10,6 +10,7 @@
 #include "shim/process/ask_driver.h"
 #include "shim/record/queues.h"
 #include "shim/record/runtimes.h"
+#include "shim/record/words.h"
 
 /* A newer CUDA may change a function's signature. It is unchanged if a known version gets the same address. */
 static bool signature_is_known(HookEntry entry, const char *name, const void *found, int version, cuuint64_t flags) {
@@ -60,6 +61,7 @@ int hook_cuInit(unsigned flags) {
     if (result == 0) {
         driver_note_initialised();
         record_start();
+        driver_words_listen();
         hardware_note_start();
         dump_arm();
         machine_announce();

@@ -23,6 +23,8 @@ const char *hook_cudaGetErrorString(int result) {
 const char *hook_cudaGetErrorName(int result) __attribute__((alias("hook_cudaGetErrorString")));
 const char *hook_cudnnGetErrorString(int result) __attribute__((alias("hook_cudaGetErrorString")));
 const char *hook_ncclGetErrorString(int result) __attribute__((alias("hook_cudaGetErrorString")));
+const char *hook_cublasGetStatusString(int result) __attribute__((alias("hook_cudaGetErrorString")));
+const char *hook_cublasGetStatusName(int result) __attribute__((alias("hook_cudaGetErrorString")));
 
 int hook_cuGetErrorString(int result, const char **out) {
     HookEntry entry = call_enter();

@@ -1,6 +1,5 @@
 /* The hooks of the WRAP, NOTE and FAST rows of functions.def, and the table of all its rows. */
 #include "core/base/clock.h"
-#include "shim/deliver/refusals.h"
 #include "shim/fallback/loads.h"
 #include "shim/gather/dumps.h"
 #include "shim/gather/late_dumps.h"
@@ -8,24 +7,20 @@
 #include "shim/hooks/hooks.h"
 #include "shim/process/python.h"
 #include "shim/record/allocations.h"
+#include "shim/record/captures.h"
 #include "shim/record/graphs.h"
 #include "shim/record/launches.h"
 #include "shim/record/queues.h"
 
 #define ORDINAL(number) .has_ordinal = true, .ordinal = (number)
 #define FINDS(kind, out) .finds = HANDLE_##kind, .found = (void *const *)(out)
+/* As many as call_parameters names, and at most four. */
+#define ARGUMENTS(...) FOUR_WORDS(__VA_ARGS__, 0, 0, 0)
+#define FOUR_WORDS(a, b, c, d, ...) .arguments = (const uint64_t[]){(uint64_t)(a), (uint64_t)(b), (uint64_t)(c), (uint64_t)(d)}
 #define SHAPE(handle, gx, gy, gz, bx, by, bz, shared)                                                                  \
     .kernel = (handle), .has_shape = true, .shape = {{gx, gy, gz}, {bx, by, bz}, shared}
 
-__attribute__((always_inline)) static inline void note_beginning(CallRole role, HookEntry entry) {
-    bool may_make_room = role_asks_for_memory(role) || role == ROLE_FREE || role == ROLE_WORK;
-    if (may_make_room && __builtin_expect(held_pending != 0, 0) && entry.outermost) {
-        refusal_call_begins();
-    }
-}
-
-/* The NULL stream is one or the other, by the form of the call. */
-#define STREAM(stream) ((stream) ? (stream) : entry.binding->is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY)
+#define STREAM(stream) call_stream(entry, stream)
 
 #define BEFOREHAND(statement) ((statement), 0)
 
@@ -48,7 +43,7 @@ __attribute__((always_inline)) static inline void note_beginning(CallRole role, 
 #define HOOK(hook, enter, api, role, parameters, arguments, beginning, success, ...)                                   \
     __attribute__((aligned(64), noinline)) int hook parameters {                                                       \
         HookEntry entry = enter;                                                                                       \
-        note_beginning(ROLE_##role, entry);                                                                            \
+        call_note_beginning(ROLE_##role, entry);                                                                       \
         bool is_lookup = API_##api == API_DRIVER && ROLE_##role == ROLE_LOOKUP;                                        \
         uint64_t began = is_lookup ? clock_milliseconds() : 0;                                                         \
         UNUSED __auto_type before = beginning;                                                                         \

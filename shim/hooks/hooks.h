@@ -22,11 +22,15 @@ int hook_cuGetErrorString(int result, const char **out);
 int hook_cuGetErrorName(int result, const char **out);
 const char *hook_cudnnGetErrorString(int result);
 const char *hook_ncclGetErrorString(int result);
+const char *hook_cublasGetStatusString(int result);
+const char *hook_cublasGetStatusName(int result);
 
 /* libraries.c */
 int hook_cudnnCreate(cudnnHandle_t *out);
 size_t hook_cudnnGetVersion(void);
 int hook_cudnnGetProperty(libraryPropertyType property, int *out);
+void hook_cudnnGetLastErrorString(char *out, size_t size);
+int hook_ncclCommGetAsyncError(void *communicator, int *out);
 int hook_ncclGetVersion(int *out);
 int hook_ncclCommInitAll(void **out, int count, const int *devices);
 int hook_ncclCommInitRank(void **out, int count, NcclUniqueId id, int rank);

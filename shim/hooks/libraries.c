@@ -1,9 +1,12 @@
-/* Calls of cuDNN and NCCL after which their versions can be checked. A framework may ask for the version, dislike it,
+/* Calls of cuDNN and NCCL that tell their versions or their errors. A framework may ask for the version, dislike it,
  * and never make a handle. */
 #include "shim/gather/library_versions.h"
 #include "shim/hooks/call.h"
 #include "shim/hooks/hooks.h"
 #include "shim/hooks/start.h"
+#include "shim/record/words.h"
+
+#include <stdio.h>
 
 EXPORTED int cudawhy_shim_expect(const char *versions);
 int cudawhy_shim_expect(const char *versions) {
@@ -35,20 +38,35 @@ int hook_cudnnGetProperty(libraryPropertyType property, int *out) {
     return CALL_LEAVE(entry, result);
 }
 
+void hook_cudnnGetLastErrorString(char *out, size_t size) {
+    HookEntry entry = call_enter();
+    REAL(entry, cudnnGetLastErrorString)(out, size);
+    if (!this_thread.diagnosing && *cudnn_words_kept()) {
+        if (out && size && !*out) {
+            snprintf(out, size, "%s", cudnn_words_kept());
+        }
+        cudnn_words_keep("");
+    }
+    CALL_LEAVE(entry, 0);
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define NCCL_HOOK(name, parameters, arguments)                                                                         \
     int hook_##name parameters {                                                                                       \
         HookEntry entry = call_enter();                                                                                \
         int result = REAL(entry, name) arguments;                                                                      \
         nccl_answered(entry.binding, CALLER);                                                                          \
-        return result == NCCL_IN_PROGRESS ? (CALL_LEAVE(entry, 0), result) : CALL_LEAVE(entry, result);                \
+        return CALL_LEAVE(entry, result); \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* What a communicator that does not block returns when all is well. */
-enum {
-    NCCL_IN_PROGRESS = 7
-};
+/* A communicator that fails in the background reports that here. */
+int hook_ncclCommGetAsyncError(void *communicator, int *out) {
+    HookEntry entry = call_enter();
+    int result = REAL(entry, ncclCommGetAsyncError)(communicator, out);
+    CALL_LEAVE(entry, result ? result : *out);
+    return result;
+}
 
 /* clang-format off */
 NCCL_HOOK(ncclGetVersion, (int *out), (out))

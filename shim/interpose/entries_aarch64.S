@@ -5,7 +5,7 @@
 
     .text
 
-    .balign THUNK_SIZE
+    .balign 16
     .globl thunk_code
     .hidden thunk_code
     .type thunk_code, %function
@@ -14,12 +14,14 @@ thunk_code:
     .set index, 0
     .rept THUNK_COUNT
     LANDING_PAD
-    adrp x17, thunk_bindings + index * BINDING_SIZE
-    add x17, x17, :lo12:thunk_bindings + index * BINDING_SIZE
+    mov x17, index * (BINDING_SIZE / 8)
     b .Lenter_hook
     .set index, index + 1
     .endr
 .Lenter_hook:
+    adrp x16, thunk_bindings
+    add x16, x16, :lo12:thunk_bindings
+    add x17, x16, x17, lsl 3
     mrs x9, tpidr_el0
     adrp x16, :gottprel:this_thread
     ldr x16, [x16, :gottprel_lo12:this_thread]

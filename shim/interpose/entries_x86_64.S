@@ -3,7 +3,7 @@
 
     .text
 
-    .balign THUNK_SIZE
+    .balign 16
     .globl thunk_code
     .hidden thunk_code
     .type thunk_code, @function
@@ -11,15 +11,19 @@ thunk_code:
     .cfi_startproc
     .set index, 0
     .rept THUNK_COUNT
-    .balign THUNK_SIZE
-    endbr64
-    lea thunk_bindings + index * BINDING_SIZE(%rip), %r11
-    mov this_thread@gottpoff(%rip), %r10
-    mov %r11, %fs:(%r10)
-    /* A jump of its own always has one target, which a launch that flushed the branch history still predicts. */
-    jmp *(%r11)
+    movw $index, %r11w
+    .byte 0xe9 /* a jump that the assembler cannot shorten */
+    .long .Lenter_hook - . - 4
     .set index, index + 1
     .endr
+.Lenter_hook:
+    movzwl %r11w, %r11d
+    imul $BINDING_SIZE, %r11d
+    lea thunk_bindings(%rip), %r10
+    add %r10, %r11
+    mov this_thread@gottpoff(%rip), %r10
+    mov %r11, %fs:(%r10)
+    jmp *(%r11)
     .cfi_endproc
     .size thunk_code, . - thunk_code
 

@@ -1,6 +1,44 @@
 #include "shim/interpose/functions.h"
 
 #include "core/base/text.h"
+#include "shim/process/memo.h"
+
+enum {
+    MOST_GENERAL = 4096,
+    NAME_SIZE = 72
+};
+
+typedef struct {
+    Function function;
+    char name[NAME_SIZE];
+} GeneralFunction;
+
+static GeneralFunction generals[MOST_GENERAL];
+static unsigned general_count;
+static Memo generals_by_name;
+
+/* A race costs one spare entry. */
+static const Function *general_function(const char *name, size_t length) {
+    const CallFamily *family = call_family(name);
+    if (!family || length >= NAME_SIZE) {
+        return NULL;
+    }
+    uint64_t key = hash_add(0, name, length);
+    Remembered known;
+    if (memo_get(&generals_by_name, key, &known)) {
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        return &generals[known.first].function;
+    }
+    unsigned index = __atomic_fetch_add(&general_count, 1, __ATOMIC_RELAXED);
+    if (index >= MOST_GENERAL) {
+        return NULL;
+    }
+    GeneralFunction *added = &generals[index];
+    added->function = (Function){memcpy(added->name, name, length), (void *)general_hook, .api = family->api};
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    memo_put(&generals_by_name, key, (Remembered){index, 0});
+    return &added->function;
+}
 
 bool name_is_per_thread(const char *name) {
     return text_ends_with(name, "_ptsz") || text_ends_with(name, "_ptds");
@@ -16,7 +54,7 @@ const Function *function_exported_as(const char *name) {
             return &wrapped_functions[i];
         }
     }
-    return NULL;
+    return general_function(name, length);
 }
 
 const Function *function_of_version(const char *name, int cuda_version) {
@@ -33,5 +71,5 @@ const Function *function_of_version(const char *name, int cuda_version) {
             newest = function;
         }
     }
-    return newest;
+    return newest ? newest : general_function(name, length);
 }

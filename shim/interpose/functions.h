@@ -1,41 +1,23 @@
-/* The wrapped functions, as a table made from functions.def. */
+/* The wrapped functions: those of functions.def, which have hooks of their own, and the rest of NVIDIA's, which share
+ * the general hook. */
 #pragma once
 
-#include "core/knowledge/statuses.h"
-
-#include <stdbool.h>
-
-/* What a call is for, which decides how a failure is read and when it is said. */
-typedef enum {
-    ROLE_INIT,
-    ROLE_CONTEXT,
-    ROLE_ALLOCATE,
-    ROLE_PIN, /* allocates the host's memory */
-    ROLE_FREE,
-    ROLE_LAUNCH,
-    ROLE_GRAPH_LAUNCH,
-    ROLE_LOAD,
-    ROLE_LOOKUP,
-    ROLE_WORK, /* copies, waits and the like */
-    ROLE_QUERY,
-    ROLE_LAST_ERROR,
-    ROLE_ERROR_TEXT,
-    ROLE_HANDLE,
-    ROLE_COMPILE,
-    ROLE_NOTED, /* wrapped for the record's sake; its failure is looked into only if the GPU has crashed */
-} CallRole;
-
-static inline bool role_asks_for_memory(CallRole role) {
-    return role == ROLE_ALLOCATE || role == ROLE_PIN;
-}
+#include "core/knowledge/calls.h"
 
 typedef struct {
     const char *name;
     void *hook;
     int since;
     Api api;
-    CallRole role;
+    CallRole role; /* with the general hook, it is set at the first call */
 } Function;
+
+/* In assembly, as it knows no signature. */
+void general_hook(void);
+
+static inline bool function_is_general(const Function *function) {
+    return function->hook == (void *)general_hook;
+}
 
 /* Defined with the hooks. */
 extern const Function wrapped_functions[];

@@ -1,12 +1,18 @@
 #include "shim/interpose/thunks.h"
 
-#include <stdint.h>
+#include "shim/process/memo.h"
+
+/* The rest are kept for the hooks that write the record. */
+enum {
+    THUNKS_FOR_THE_GENERAL_HOOK = THUNK_COUNT * 2 / 3
+};
 
 _Static_assert(sizeof(Binding) == BINDING_SIZE, "the assembly indexes bindings");
 
 extern char thunk_code[THUNK_COUNT][THUNK_SIZE];
 Binding thunk_bindings[THUNK_COUNT];
 
+static Memo thunks_by_binding;
 static unsigned claimed;
 static bool in_use;
 
@@ -37,6 +43,7 @@ static void publish(Binding *binding, const Binding *wanted) {
     binding->function = wanted->function;
     binding->imported = wanted->imported;
     binding->is_per_thread = wanted->is_per_thread;
+    binding->standing = wanted->standing;
     __atomic_store_n(&binding->hook, wanted->function->hook, __ATOMIC_RELEASE);
 }
 
@@ -66,18 +73,20 @@ void *thunk_for(Binding wanted) {
     if (direct) {
         return direct;
     }
-    unsigned index = __atomic_load_n(&claimed, __ATOMIC_RELAXED);
-    for (unsigned i = 0; i < index; i++) {
-        if (is_same(&thunk_bindings[i], &wanted)) {
-            return thunk_code[i];
-        }
+    uint64_t key = hash_term(0, (uintptr_t)wanted.real) + hash_term(1, (uintptr_t)wanted.function) +
+                   hash_term(2, wanted.imported) + hash_term(3, wanted.is_per_thread);
+    Remembered known;
+    if (memo_get(&thunks_by_binding, key, &known) && is_same(&thunk_bindings[known.first], &wanted)) {
+        return thunk_code[known.first];
     }
+    unsigned index = __atomic_load_n(&claimed, __ATOMIC_RELAXED);
     do {
-        if (index == THUNK_COUNT) {
+        if (index >= (function_is_general(wanted.function) ? THUNKS_FOR_THE_GENERAL_HOOK : THUNK_COUNT)) {
             return wanted.real;
         }
     } while (!__atomic_compare_exchange_n(&claimed, &index, index + 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
     thunk_bindings[index].real = wanted.real;
     publish(&thunk_bindings[index], &wanted);
+    memo_put(&thunks_by_binding, key, (Remembered){index, 0});
     return thunk_code[index];
 }

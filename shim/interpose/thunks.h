@@ -2,17 +2,24 @@
  * A thunk puts its binding in this_thread.entered and jumps to the hook, so the hook sees the program as its caller. */
 #pragma once
 
-#define THUNK_COUNT 4096
+#define THUNK_COUNT 6144
 #ifdef __aarch64__
-#define THUNK_SIZE 16
+#define THUNK_SIZE 12
 #else
-#define THUNK_SIZE 32
+#define THUNK_SIZE 10
 #endif
 #define BINDING_SIZE 40
 
 #ifndef __ASSEMBLER__
 
 #include "shim/interpose/functions.h"
+
+/* What the general hook has found out about a binding, at its first call. */
+typedef enum __attribute__((packed)) {
+    STANDING_UNKNOWN,
+    STANDING_WATCHED,
+    STANDING_PASSED_BY /* it is no public function of NVIDIA's that returns a status */
+} Standing;
 
 /* The assembly relies on the order of the first three fields. */
 typedef struct Binding {
@@ -22,6 +29,7 @@ typedef struct Binding {
     const Function *function;
     bool imported;      /* handed out through an import slot, which no CUDA runtime uses to reach the driver */
     bool is_per_thread; /* the form in which the NULL stream is the thread's own */
+    Standing standing;
 } Binding;
 
 /* A copy of a hook that has one binding built in, and so needs no thunk. It serves whoever asks first. After a real

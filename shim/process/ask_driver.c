@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 enum {
-    GPU_NAME_SIZE = 96,
-    MOST_LOG_LINES = 6
+    GPU_NAME_SIZE = 96
 };
 
 static atomic_int initialised_by;
@@ -136,29 +135,10 @@ void driver_unload(CUmodule module) {
     DRIVER(cuModuleUnload, module);
 }
 
-/* A failure is a few lines, of which the last is "[time][thread][CUDA][E] Returning 1 (NAME) from function". */
-StringList driver_log_of(Arena *arena, int result) {
-    enum {
-        LOG_SIZE = 25600
-    };
-    typedef CUresult Dump(void *iterator, char *buffer, size_t *size, unsigned flags);
-    size_t size = LOG_SIZE;
-    char *text = arena_alloc(arena, size + 1);
-    PinnedFunction dump = driver_function("cuLogsDumpToMemory");
-    bool dumped = dump.address && ((Dump *)dump.address)(NULL, text, &size, 0) == CUDA_SUCCESS;
-    function_unpin(&dump);
-    StringList lines = text_split(arena, dumped ? text : "", "\n");
-    StringList latest = {0};
-    if (!lines.count || !strstr(lines.items[lines.count - 1], text_format(arena, "Returning %d (", result))) {
-        return latest;
-    }
-    size_t first = lines.count - 1;
-    while (first > 0 && lines.count - first < MOST_LOG_LINES && !strstr(lines.items[first - 1], "Returning ")) {
-        first--;
-    }
-    for (size_t i = first; i < lines.count; i++) {
-        const char *message = strstr(lines.items[i], "] ");
-        LIST_PUSH(arena, &latest, message ? message + 2 : lines.items[i]);
-    }
-    return latest;
+bool driver_pointer(uint64_t address, DriverPointer *pointer) {
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *answers[] = {&pointer->type, &pointer->device, &pointer->start, &pointer->size};
+    *pointer = (DriverPointer){0};
+    return QUICK_DRIVER(cuPointerGetAttributes, COUNT_OF(wanted), wanted, answers, address) == CUDA_SUCCESS;
 }

@@ -66,5 +66,12 @@ Platform driver_platform(Arena *arena);
 bool driver_loads_lazily(void);
 void driver_unload(CUmodule module);
 
-/* What the driver's own log says of its latest failure, if that had this result. */
-StringList driver_log_of(Arena *arena, int result);
+typedef struct {
+    unsigned type; /* a CUmemorytype; 0 for an address that the driver does not know */
+    int device;
+    uint64_t start;
+    uint64_t size;
+} DriverPointer;
+
+/* False if the driver cannot say. Only inside a wrapped call. */
+bool driver_pointer(uint64_t address, DriverPointer *pointer);

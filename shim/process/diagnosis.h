@@ -9,6 +9,8 @@
 typedef struct {
     const Finding *finding; /* NULL if there is none */
     int result;
+    FailedCall latest; /* of the calls that failed inside, explained or not */
+    const char *words; /* the driver's reason for that one, or NULL */
 } Parked;
 
 typedef struct Diagnosis {

@@ -1,6 +1,7 @@
 /* One wrapped call, as its hook describes it. */
 #pragma once
 
+#include "core/facts/record_layout.h"
 #include "core/rules/launch.h"
 #include "shim/interpose/thunks.h"
 #include "shim/process/diagnosis.h"
@@ -10,6 +11,7 @@
 typedef struct {
     const void *kernel; /* the driver's handle, or the host function that stands for it */
     const void *symbol; /* the host variable that stands for one on the GPU */
+    const uint64_t *arguments; /* at least as many as call_parameters names; NULL if the hook gives none */
     const void *launch_config;
     const void *kernel_node;
     LaunchShape shape;
@@ -40,11 +42,21 @@ typedef struct {
     bool outermost; /* not made from inside another wrapped call; that one is this_thread.outermost */
     int result;
     Details details;
+    EntryId site; /* of a failure, once CUDA has started */
 } Call;
 
 static inline bool call_is_cudas(const Call *call) {
     return api_is_cudas(call->function->api);
 }
+
+/* As opposed to asking, tidying up or trying. */
+bool call_does_work(const Call *call);
+
+/* The one of that name in call_parameters, or NULL. The upper half of a 32-bit one is rubbish. */
+const uint64_t *call_argument(const Call *call, const char *name);
+
+/* Whether the program is likely to go on to another algorithm. */
+bool call_is_one_of_several(const Call *call);
 
 static inline FailedCall call_as_failed(const Call *call) {
     return (FailedCall){call->function->name, call->result, status_meaning(call->function->api, call->result),

@@ -14,41 +14,8 @@ enum {
     MOST_KERNELS = 2048 /* pairs of kernel and site, in one graph */
 };
 
-unsigned graphs_open_captures;
-
 static Memo node_sites;
 static Memo executables;
-
-void graphs_capture_begun(void) {
-    __atomic_fetch_add(&graphs_open_captures, 1, __ATOMIC_RELAXED);
-}
-
-void graphs_capture_ended(int result) {
-    bool has_ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
-                     result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
-    unsigned open = RELAXED_LOAD(graphs_open_captures);
-    while (has_ended && open &&
-           !__atomic_compare_exchange_n(&graphs_open_captures, &open, open - 1, true, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED)) {
-    }
-}
-
-/* cuda.h has only the newest form, which drivers before CUDA 12.3 lack. */
-CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
-                                   const CUgraphNode **newest, size_t *count);
-
-Capture graphs_capture_of(CUstream stream) {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    const CUgraphNode *newest = NULL;
-    size_t count = 0;
-    /* The legacy stream cannot be captured, and asking about it during a capture is an error. */
-    if (stream == CU_STREAM_LEGACY ||
-        QUICK_DRIVER(cuStreamGetCaptureInfo_v2, stream, &status, NULL, NULL, &newest, &count) != CUDA_SUCCESS) {
-        return (Capture){0};
-    }
-    bool ends_in_one = status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1;
-    return (Capture){status != CU_STREAM_CAPTURE_STATUS_NONE, ends_in_one ? *newest : NULL};
-}
 
 /* False unless it is a kernel's node. */
 static bool read_node(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v2 *launch) {

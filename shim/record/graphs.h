@@ -5,24 +5,6 @@
 
 #include <cuda.h>
 
-extern unsigned graphs_open_captures;
-
-static inline bool graphs_may_capture(void) {
-    return __builtin_expect(RELAXED_LOAD(graphs_open_captures) != 0, 0);
-}
-
-void graphs_capture_begun(void);
-
-/* Also if that call failed, as it mostly ends the capture even then. */
-void graphs_capture_ended(int result);
-
-typedef struct {
-    bool is_open;
-    CUgraphNode newest; /* NULL unless the stream ends in one node */
-} Capture;
-
-Capture graphs_capture_of(CUstream stream);
-
 /* The caller has just made this node. */
 void graphs_note_node(CUgraphNode node);
 

@@ -1,6 +1,7 @@
 #include "shim/record/launches.h"
 
 #include "shim/process/ask_driver.h"
+#include "shim/record/captures.h"
 #include "shim/record/graphs.h"
 #include "shim/record/handles.h"
 #include "shim/record/kernels.h"
@@ -138,7 +139,7 @@ __attribute__((always_inline)) static inline LaunchSlot *note(LaunchedWork launc
 
 /* A launch into a capture runs nothing. A blocking one is noted before its node exists. */
 __attribute__((cold, noinline)) static bool is_captured(CUstream stream, bool has_made_a_node) {
-    Capture capture = graphs_capture_of(stream);
+    Capture capture = capture_of(stream);
     if (capture.is_open && has_made_a_node) {
         graphs_note_node(capture.newest);
     }
@@ -147,7 +148,7 @@ __attribute__((cold, noinline)) static bool is_captured(CUstream stream, bool ha
 
 __attribute__((always_inline)) static inline LaunchSlot *note_kernel(const void *kernel, CUstream stream) {
     bool blocks = RELAXED_LOAD(launches_block);
-    if (!record_is_ready() || (graphs_may_capture() && is_captured(stream, !blocks))) {
+    if (!record_is_ready() || (captures_may_be_open() && is_captured(stream, !blocks))) {
         return NULL;
     }
     LaunchSlot *slot = note((LaunchedWork){kernel, 0, stream});
@@ -169,14 +170,14 @@ void launches_note_arguments(const void *kernel, CUstream stream, const Argument
 }
 
 void launches_note_graph(CUgraphExec executable, CUstream stream) {
-    if (record_is_ready() && !(graphs_may_capture() && is_captured(stream, false))) {
+    if (record_is_ready() && !(captures_may_be_open() && is_captured(stream, false))) {
         note((LaunchedWork){NULL, graphs_entry_of(executable), stream});
     }
 }
 
 void launches_note_blocking_end(CUstream stream) {
     blocking_launch = NULL;
-    if (!(graphs_may_capture() && is_captured(stream, true))) {
+    if (!(captures_may_be_open() && is_captured(stream, true))) {
         queues_stream_waited(stream, stamp_take());
     }
 }

@@ -2,7 +2,7 @@
 
 #include "core/base/clock.h"
 #include "shim/process/ask_driver.h"
-#include "shim/record/graphs.h"
+#include "shim/record/captures.h"
 
 enum {
     UNKNOWN_CONTEXT = 16
@@ -123,7 +123,7 @@ void queues_forget_event(CUevent event) {
 /* In a capture, an event stands for no work that has been launched. */
 void queues_event_marked(CUevent event, CUstream stream, Stamp began) {
     if (record_is_ready()) {
-        bool is_real = !graphs_may_capture() || !graphs_capture_of(stream).is_open;
+        bool is_real = !captures_may_be_open() || !capture_of(stream).is_open;
         memo_put(&events, (uintptr_t)event, is_real ? (Remembered){queue_of(stream), began} : (Remembered){0});
     }
 }
@@ -142,7 +142,7 @@ void queues_event_waited(Remembered mark) {
 
 void queues_event_joined(CUstream stream, Remembered mark) {
     QueueSlot *slot = mark.first && record_is_ready() && mark.first != queue_of(stream) ? slot_of(mark.first) : NULL;
-    if (!slot || (graphs_may_capture() && graphs_capture_of(stream).is_open)) {
+    if (!slot || (captures_may_be_open() && capture_of(stream).is_open)) {
         return;
     }
     /* Only the latest join is kept, so what the one before has shown is taken now. */

@@ -55,7 +55,7 @@ TEST(smaller_pieces_are_not_advised_when_another_process_holds_the_card) {
 }
 
 TEST(what_a_refused_pool_has_gathered_is_not_blamed_on_another_process) {
-    MemoryFacts facts = {.gpu.sm = 90, .asked = GIB(78), .total = GIB(80), .has_freed = true, .pool_reserved = GIB(79)};
+    MemoryFacts facts = {.gpu.sm = 90, .asked = GIB(78), .total = GIB(80), .pool_reserved = GIB(79)};
     assert_never_says(rule_out_of_memory(test_arena, &facts), "another process");
     assert_never_says(rule_out_of_memory(test_arena, &facts), "nvidia-smi");
 }
@@ -87,7 +87,7 @@ TEST(address_sanitizer_is_blamed_only_while_the_gpu_has_room) {
 
 TEST(a_call_that_nvcc_wrote_is_shown_as_a_launch) {
     FailedCall call = {"__cudaGetKernel", 999, NULL, API_RUNTIME};
-    assert_says(rule_unexplained(test_arena, call, (StringList){0}), "a kernel launch: __cudaGetKernel returned 999");
+    assert_says(rule_unexplained(test_arena, call, NULL), "a kernel launch: __cudaGetKernel failed with 999");
 }
 
 TEST(a_visible_ordinal_is_not_a_bad_one) {

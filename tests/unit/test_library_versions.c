@@ -107,12 +107,6 @@ TEST(nvrtc_is_blamed_only_for_a_target_that_it_lacks) {
     ck_assert_ptr_null(rule_nvrtc_arch(test_arena, &nvrtc, "-arch=compute_90", targets));
 }
 
-TEST(shared_memory_is_blamed_only_when_small_or_full) {
-    assert_says(rule_shm(test_arena, 64 << 20, 60 << 20), "--shm-size");
-    assert_says(rule_shm(test_arena, 8ULL << 30, 1 << 20), "full");
-    ck_assert_ptr_null(rule_shm(test_arena, 8ULL << 30, 4ULL << 30));
-}
-
 TEST(sonames_tell_their_toolkits) {
     const char *pairs[][2] = {{"libcublas.so.9.0", "CUDA 9.0"},       {"libcudart.so.11.0", "CUDA 11"},
                               {"libcufft.so.11", "CUDA 12"},          {"libcublas.so.10", "CUDA 10.1 to 10.2"},

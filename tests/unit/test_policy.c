@@ -91,8 +91,8 @@ TEST(a_real_cause_inside_a_call_is_not_pushed_out_by_later_tries) {
 }
 
 TEST(an_inner_failure_explains_the_outer_one_that_passes_it_on) {
-    Parked cause = {finding_for(CODE_OUT_OF_MEMORY, WHEN_FOUND), 2};
-    Parked try = {finding_for(CODE_NO_KERNEL_IMAGE, WHEN_LAUNCH_FAILS), 209};
+    Parked cause = {finding_for(CODE_OUT_OF_MEMORY, WHEN_FOUND), .result = 2};
+    Parked try = {finding_for(CODE_NO_KERNEL_IMAGE, WHEN_LAUNCH_FAILS), .result = 209};
     Call same = call_of(API_RUNTIME, ROLE_LAUNCH, 2);
     Call other = call_of(API_RUNTIME, ROLE_LAUNCH, 1);
     Call of_library = call_of(API_CUDNN, ROLE_HANDLE, 2);

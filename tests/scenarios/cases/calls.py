@@ -75,7 +75,7 @@ CASES = [
             env={"CUDA_VISIBLE_DEVICES": "0"}),
     mistake("fork-after-init", "allocate=1 fork allocate=1", 3, error("fork-after-init", "fork")),
     mistake("fork-before-init", "fork allocate=1", 0),
-    mistake("unexplained-bad-free", "free_bad_pointer", 1, error("unexplained", "cudaFree")),
+    mistake("free-a-wild-pointer", "free_bad_pointer", 1, error("bad-pointer", "cudaFree", "no allocation")),
     Case("cudnn-healthy", [create_cudnn(9)]),
     Case("cudnn-no-visible-gpu", [create_cudnn(9)], 1001, [error("visible-devices", "CUDA_VISIBLE_DEVICES")],
          {"CUDA_VISIBLE_DEVICES": "7"}),

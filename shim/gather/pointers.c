@@ -1,0 +1,113 @@
+/* What the pointers are that a failed copy, fill, free or registration was given. */
+#include "core/rules/pointers.h"
+
+#include "shim/gather/bad_address.h"
+#include "shim/gather/diagnosers.h"
+#include "shim/process/ask_driver.h"
+#include "shim/process/pages.h"
+#include "shim/record/sites.h"
+
+#include <driver_types.h>
+
+static const struct {
+    const char *name; /* in call_parameters */
+    PointerUse use;
+    WantedMemory wanted;
+} parameters[] = {{"to", POINTER_COPIED_TO, WANTS_EITHER},
+                  {"gpu_to", POINTER_COPIED_TO, WANTS_GPU_MEMORY},
+                  {"host_to", POINTER_COPIED_TO, WANTS_HOST_MEMORY},
+                  {"from", POINTER_COPIED_FROM, WANTS_EITHER},
+                  {"gpu_from", POINTER_COPIED_FROM, WANTS_GPU_MEMORY},
+                  {"host_from", POINTER_COPIED_FROM, WANTS_HOST_MEMORY},
+                  {"filled", POINTER_FILLED, WANTS_GPU_MEMORY},
+                  {"freed", POINTER_FREED, WANTS_GPU_MEMORY},
+                  {"freed_pinned", POINTER_FREED_AS_PINNED, WANTS_HOST_MEMORY},
+                  {"registered", POINTER_REGISTERED, WANTS_HOST_MEMORY},
+                  {"unregistered", POINTER_UNREGISTERED, WANTS_HOST_MEMORY}};
+
+static uint64_t size_in_bytes(const Call *call) {
+    static const char *const names[] = {"size", "size_in_2", "size_in_4"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const uint64_t *size = call_argument(call, names[i]);
+        if (size) {
+            return *size << i;
+        }
+    }
+    return 0;
+}
+
+static WantedMemory wanted_by_direction(const Call *call, PointerUse use, WantedMemory otherwise) {
+    enum {
+        TO_GPU = 1,
+        FROM_GPU = 2
+    };
+    const uint64_t *kind = call_argument(call, "kind");
+    if (!kind || (uint32_t)*kind >= cudaMemcpyDefault) {
+        return otherwise;
+    }
+    return *kind & (use == POINTER_COPIED_TO ? TO_GPU : FROM_GPU) ? WANTS_GPU_MEMORY : WANTS_HOST_MEMORY;
+}
+
+/* Pieces of virtual memory that lie one after another are one buffer. Only its end matters here. */
+static void join_pieces(Neighbour *holder, uint64_t end) {
+    for (size_t i = 0; i < RECORD_ALLOCATIONS && holder->address + holder->size < end; i++) {
+        AllocationSlot next = record_surroundings(the_record, holder->address + holder->size, 1).holder;
+        if (!next.size || next.kind != MEMORY_MAPPED) {
+            return;
+        }
+        holder->size += next.size;
+    }
+}
+
+/* The record has the lines, and the driver has the last word on what is live. */
+static void look_up(Diagnosis *diagnosis, PointerFacts *facts) {
+    bool is_range = facts->use == POINTER_REGISTERED && facts->size;
+    Surroundings around = record_surroundings(the_record, facts->address, is_range ? facts->size : 1);
+    DriverPointer known;
+    uint64_t asked = is_range && around.holder.size ? around.holder.address : facts->address;
+    bool has_answer = driver_pointer(asked, &known);
+    bool is_back_in_pool = !around.holder.size && around.is_whole && around.freed.allocation.kind == MEMORY_FROM_POOL;
+    facts->own_gpu = driver_active_device();
+    facts->holders_gpu = known.type ? known.device : facts->own_gpu;
+    if (around.holder.size && (known.type || !has_answer)) {
+        facts->holder = neighbour_of(diagnosis, around.holder);
+        if (facts->holder.kind == MEMORY_MAPPED) {
+            join_pieces(&facts->holder, facts->address + facts->size);
+        }
+    } else if (known.type && !is_back_in_pool) {
+        facts->holder = (Neighbour){known.start, known.size,
+                                    .kind = known.type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_PLAIN};
+    } else {
+        facts->lost = neighbour_of(diagnosis, around.holder);
+        facts->freed = neighbour_of(diagnosis, around.holder.size ? (AllocationSlot){0} : around.freed.allocation);
+        facts->freed_at = site_line(diagnosis, facts->freed.size ? around.freed.site : 0, NULL);
+        facts->is_readable = page_is_readable((const void *)facts->address);
+    }
+}
+
+const Finding *diagnose_pointer(Diagnosis *diagnosis, const Call *call) {
+    static const int results[] = {cudaErrorInvalidValue, cudaErrorInvalidDevicePointer, cudaErrorInvalidMemcpyDirection,
+                                  cudaErrorHostMemoryAlreadyRegistered, cudaErrorHostMemoryNotRegistered};
+    if (!the_record || !call_is_cudas(call) || !ARRAY_FIND(result, results, *result == call->result)) {
+        return NULL;
+    }
+    const Finding *likely = NULL;
+    for (size_t i = 0; i < COUNT_OF(parameters); i++) {
+        const uint64_t *address = call_argument(call, parameters[i].name);
+        if (!address) {
+            continue;
+        }
+        PointerFacts facts = {.function = this_thread.outermost->function->name,
+                              .use = parameters[i].use,
+                              .wanted = wanted_by_direction(call, parameters[i].use, parameters[i].wanted),
+                              .address = *address,
+                              .size = size_in_bytes(call)};
+        look_up(diagnosis, &facts);
+        const Finding *finding = rule_bad_pointer(diagnosis->arena, &facts);
+        if (finding) {
+            return finding;
+        }
+        likely = likely ? likely : rule_other_gpus_pointer(diagnosis->arena, &facts);
+    }
+    return likely;
+}
