@@ -73,7 +73,8 @@ static bool ask_device(void *driver, Notes *notes, int ordinal) {
         gpu->context_result = notes->result;
     }
     size_t total = 0;
-    gpu->knows_free = context && ASK(cuCtxSetCurrent, context) && ASK_AS("cuMemGetInfo_v2", cuMemGetInfo, &gpu->free, &total);
+    gpu->knows_free =
+        context && ASK(cuCtxSetCurrent, context) && ASK_AS("cuMemGetInfo_v2", cuMemGetInfo, &gpu->free, &total);
     return true;
 }
 
@@ -126,8 +127,9 @@ static DriverTrial read_notes(Arena *arena, const Notes *notes) {
                                .uuid = gpu->has_uuid ? uuid_text(arena, gpu->uuid) : NULL,
                                .compute_mode = gpu->compute_mode,
                                .context_result = gpu->context_result,
- .bus = bus_text(arena, gpu->address[0], gpu->address[1], gpu->address[2]),
- .free = gpu->free, .knows_free = gpu->knows_free});
+                               .bus = bus_text(arena, gpu->address[0], gpu->address[1], gpu->address[2]),
+                               .free = gpu->free,
+                               .knows_free = gpu->knows_free});
     }
     return trial;
 }

@@ -19,7 +19,8 @@ typedef struct {
     int (*wait)(void *stream);
     int (*allocate)(void *out, size_t size);
     int (*release)(void *memory);
-    int (*multiply)(long, long, long, long, long, long, long, long, long, long, long, long, long, long, long, long, long, long, long);
+    int (*multiply)(long, long, long, long, long, long, long, long, long, long, long, long, long, long, long, long,
+                    long, long, long);
 } Driver;
 
 typedef void Batch(const Driver *driver);
@@ -117,13 +118,14 @@ void time_launches(const char *title) {
 }
 
 int main(int argc, char **argv) {
-    static const char *const names[] = {"a launch", "a wait", "a cuBLAS product", "an allocation and its free", "the same with a million live"};
+    static const char *const names[] = {"a launch", "a wait", "a cuBLAS product", "an allocation and its free",
+                                        "the same with a million live"};
     Batch *const batches[] = {launches, waits, products, allocations, allocations};
     long count = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
     for (int i = 0; i < 5 && count <= MOST_THREADS; i++) {
         if (i == 4) {
- make_a_crowd();
-}
+            make_a_crowd();
+        }
         char title[64];
         snprintf(title, sizeof title, "%s, %ld thread%s", names[i], count, count == 1 ? "" : "s");
         time_on_threads(batches[i], title, count);

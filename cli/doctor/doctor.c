@@ -134,7 +134,8 @@ static Examination examine(Arena *arena, const Options *options) {
     Host host = options->root ? host_of_tree(arena, options->root) : host_of_this_process(arena);
     LIST_APPEND(arena, &host.environment, options->variables)
     /* The trial comes first, because a driver that starts makes the device nodes that it lacks. */
-    DriverTrial trial = options->root ? (DriverTrial){0} : probe_driver(arena, options->seconds, CONTEXTS_IF_RESTRICTED);
+    DriverTrial trial =
+        options->root ? (DriverTrial){0} : probe_driver(arena, options->seconds, CONTEXTS_IF_RESTRICTED);
     Loader *loader = loader_for(&host);
     Examination examination = {.host = host, .driver = machine_read(&host, loader, trial)};
     if (!other_libcudas_matter(&examination.driver)) {

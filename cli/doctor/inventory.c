@@ -105,7 +105,8 @@ static void print_occupancy(Arena *arena, const Occupancy *occupancy) {
                occupancy->knows_users ? "" : "; NVML does not tell who holds the rest");
     for (size_t i = 0; i < occupancy->users.count && i < MOST_USERS; i++) {
         const GpuUser *user = &occupancy->users.items[i];
-        print_line("", "%s held by %s", user->size ? text_size(arena, user->size) : "an unknown part", gpu_user_text(arena, user));
+        print_line("", "%s held by %s", user->size ? text_size(arena, user->size) : "an unknown part",
+                   gpu_user_text(arena, user));
     }
     if (occupancy->users.count > MOST_USERS) {
         print_line("", "and %zu more, which --json lists", occupancy->users.count - MOST_USERS);

@@ -222,7 +222,9 @@ static long number_spoken_of(Arena *arena, const char *line, bool is_whole_quest
             ((only_leads && i + 1 == words.count) || (is_led && speaks_of_cuda(line)))) {
             return number;
         }
-        only_leads &= is_one_of(words.items[i], ERROR_WORDS " cuda cuinit cudnn cublas nvrtc nccl cufft cusolver cusparse nvjitlink driver runtime");
+        only_leads &=
+            is_one_of(words.items[i], ERROR_WORDS
+                      " cuda cuinit cudnn cublas nvrtc nccl cufft cusolver cusparse nvjitlink driver runtime");
     }
     return 0;
 }

@@ -77,7 +77,8 @@ StringList other_gpu_users(Arena *arena) {
             break;
         }
         GpuUser user = {.pid = (uint32_t)number};
-        if (number && number != getpid() && uses_cuda(arena, *pid, deadline) && (user.name = name_of(arena, user.pid))) {
+        if (number && number != getpid() && uses_cuda(arena, *pid, deadline) &&
+            (user.name = name_of(arena, user.pid))) {
             LIST_PUSH(arena, &users, gpu_user_text(arena, &user));
         }
     }

@@ -30,7 +30,8 @@ typedef struct {
 
 typedef LIST_OF(GpuUser) GpuUsers;
 
-/* Whether NVML's figures are for what CUDA gives that much memory, and not for the whole of a GPU that MIG has split. */
+/* Whether NVML's figures are for what CUDA gives that much memory, and not for the whole of a GPU that MIG has split.
+ */
 bool gpu_memory_matches(const GpuMemory *memory, uint64_t total);
 
 /* Largest first. */

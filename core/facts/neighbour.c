@@ -4,7 +4,7 @@ const char *neighbour_text(Arena *arena, const Neighbour *allocation) {
     const char *size = text_size(arena, allocation->size);
     /* The line that made a pool grow says nothing of the tensors that are in it now. */
     if (allocation->pool) {
-        return text_format(arena, "a block of %s in %s's %smemory pool", size, allocation->pool,
+        return text_format(arena, "a block of %s in %s's %smemory pool", size, allocation->pool->name,
                            allocation->kind == MEMORY_PINNED ? "pinned " : "");
     }
     if (allocation->kind == MEMORY_REGISTERED) {

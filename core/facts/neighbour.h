@@ -3,12 +3,13 @@
 
 #include "core/facts/record.h"
 #include "core/facts/user_line.h"
+#include "core/knowledge/packages.h"
 
 typedef struct {
     uint64_t address;
     uint64_t size; /* 0 if there is no such allocation */
     UserLine made;
-    const char *pool; /* the framework whose pool it belongs to, or NULL */
+    const Package *pool; /* the framework whose pool it belongs to, or NULL */
     MemoryKind kind;
 } Neighbour;
 

@@ -32,7 +32,8 @@ Site record_site(Arena *arena, const ProcessRecord *record, EntryId id) {
         site.function = record_text(arena, record, word_of(entry, 3));
     }
     for (size_t i = 1; word_of(entry, 0) == ENTRY_NATIVE_SITE && i + 1 < words_in(entry) && word_of(entry, i); i += 2) {
-        LIST_PUSH(arena, &site.stack, (ReturnPlace){record_text(arena, record, word_of(entry, i)), word_of(entry, i + 1)});
+        LIST_PUSH(arena, &site.stack,
+                  (ReturnPlace){record_text(arena, record, word_of(entry, i)), word_of(entry, i + 1)});
     }
     return site;
 }
@@ -167,7 +168,7 @@ UnfinishedWork record_unfinished(Arena *arena, const ProcessRecord *record, bool
 }
 
 AllocationSlot record_allocation_in(const AllocationSlot *slot) {
-    return (AllocationSlot){RELAXED_LOAD(slot->address), RELAXED_LOAD(slot->size), RELAXED_LOAD(slot->python_site),
+    return (AllocationSlot){RELAXED_LOAD(slot->address),     RELAXED_LOAD(slot->size), RELAXED_LOAD(slot->python_site),
                             RELAXED_LOAD(slot->native_site), RELAXED_LOAD(slot->kind), RELAXED_LOAD(slot->api)};
 }
 

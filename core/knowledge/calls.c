@@ -18,10 +18,17 @@ static const CallFamily families[] = {
 };
 
 /* How their names start, after the prefix. */
-static const char *const routine_questions[] = {
-    "CtxGetApiVersion",    "CtxGetDevice",      "CtxGetId",        "DevicePrimaryCtxGetState",
-    "DeviceGetAttribute",  "GetExportTable",    "Occupancy",       "PointerGetAttribute",
-    "StreamGetCaptureInfo", "StreamIsCapturing", "ThreadExchangeStreamCaptureMode"};
+static const char *const routine_questions[] = {"CtxGetApiVersion",
+                                                "CtxGetDevice",
+                                                "CtxGetId",
+                                                "DevicePrimaryCtxGetState",
+                                                "DeviceGetAttribute",
+                                                "GetExportTable",
+                                                "Occupancy",
+                                                "PointerGetAttribute",
+                                                "StreamGetCaptureInfo",
+                                                "StreamIsCapturing",
+                                                "ThreadExchangeStreamCaptureMode"};
 
 const CallFamily *call_family(const char *name) {
     for (const CallFamily *family = families; family < families + COUNT_OF(families); family++) {
@@ -30,8 +37,9 @@ const CallFamily *call_family(const char *name) {
             continue;
         }
         bool has_only_handles = family->api == API_CUSOLVER || family->api == API_CUSPARSE;
-        bool is_left_alone = has_only_handles ? strcmp(rest, "Create") != 0
-                                              : ARRAY_FIND(start, routine_questions, text_starts_with(rest, *start)) != NULL;
+        bool is_left_alone = has_only_handles
+                                 ? strcmp(rest, "Create") != 0
+                                 : ARRAY_FIND(start, routine_questions, text_starts_with(rest, *start)) != NULL;
         return is_left_alone ? NULL : family;
     }
     return NULL;
@@ -67,10 +75,9 @@ static const struct {
     const char *names;
     const char *parameters;
 } signatures[] = {
-    {"cudaMemcpy cudaMemcpyAsync", "to from size kind"},
-    {"cuMemcpy cuMemcpyAsync", "to from size"},
-    {"cuMemcpyHtoD*", "gpu_to host_from size"},
-    {"cuMemcpyDtoH*", "host_to gpu_from size"},
+    {"cudaMemcpy cudaMemcpyAsync cuMemcpy cuMemcpyAsync", "to from size"},
+    {"cuMemcpyHtoD*", "gpu_to from size"},
+    {"cuMemcpyDtoH*", "to gpu_from size"},
     {"cuMemcpyDtoD*", "gpu_to gpu_from size"},
     {"cudaMemcpyPeer cudaMemcpyPeerAsync cuMemcpyPeer cuMemcpyPeerAsync", "gpu_to _ gpu_from _ size"},
     {"cudaMemset cudaMemsetAsync cuMemsetD8*", "filled _ size"},
@@ -80,6 +87,9 @@ static const struct {
     {"cudaFree cudaFreeAsync cuMemFree*", "freed"},
     {"cudaHostRegister cuMemHostRegister*", "registered size flags"},
     {"cudaHostUnregister cuMemHostUnregister", "unregistered"},
+    {"cudaIpcGetMemHandle cuIpcGetMemHandle", "_ shared"},
+    {"cuCtxEnablePeerAccess", "peer"},
+    {"ncclCommInitAll", "_ count devices_pointer"},
     {"cuMemCreate", "_ size properties"},
     {"cuMemPoolCreate cudaMemPoolCreate", "_ properties"},
 
@@ -90,7 +100,7 @@ static const struct {
     {"cublas?gemmStridedBatched* cublas?gemm3mStridedBatched*", PRODUCT "_ lda _ _ ldb _ _ _ ldc _ batchCount"},
     {"cublas?gemmBatched* cublas?gemm3mBatched*", PRODUCT "_ lda _ ldb _ _ ldc batchCount"},
     {"cublas?gemm_* cublasHgemm cublas?gemm3m cublas?gemm3m_64", PRODUCT "_ lda _ ldb _ _ ldc"},
-    {"cublas?gemv_*", "_ trans m n _ _ lda _ incx _ _ incy"},
+    {"cublas?gemv_*", "_ trans m n _ _ lda"},
     {"cublasLtMatmul", "_ computeDesc _ _ Alayout _ Blayout _ _ Clayout _ Dlayout algo_pointer"},
     {"cublasLtMatmulAlgoGetHeuristic", "_ computeDesc Alayout Blayout Clayout Dlayout"},
 

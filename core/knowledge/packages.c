@@ -21,8 +21,9 @@
     .required = "libcudart.so* libcublas.so* libcublasLt.so* libcufft.so* libcurand.so* libcusolver.so* "              \
                 "libcusparse.so* libcudnn.so*",                                                                        \
     .allocator.pool_advice =                                                                                           \
-        "TensorFlow takes most of the GPU at the start, unless you set TF_FORCE_GPU_ALLOW_GROWTH=true", \
-    .without = {[FEATURE_POOLS] = "unset TF_GPU_ALLOCATOR", [FEATURE_MANAGED_MEMORY] = "unset TF_FORCE_UNIFIED_MEMORY"}
+        "TensorFlow takes most of the GPU at the start, unless you set TF_FORCE_GPU_ALLOW_GROWTH=true",                \
+    .without = {                                                                                                       \
+        [FEATURE_POOLS] = "unset TF_GPU_ALLOCATOR", [FEATURE_MANAGED_MEMORY] = "unset TF_FORCE_UNIFIED_MEMORY"}
 #define TF_BUILD {"TF_CUDA_COMPUTE_CAPABILITIES=\"", AS_DOTTED, ",", "\""}
 #define TF_10 .opens = "libcudart libcublas libcufft libcurand libcusolver libcusparse libcudnn"
 #define TF_11 .opens = "libcudart libcublas libcublasLt libcufft libcurand libcusolver libcusparse libcudnn"

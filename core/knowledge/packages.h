@@ -42,7 +42,8 @@ typedef struct {
     const char *helpers;         /* files that only pass a request on to it */
     const char *workspace_files; /* with `workspace_function`, which is refused workspace and then does without */
     const char *workspace_function;
-    const char *pool_files;   /* of which one is on the stack when its pool grows; NULL if all that it allocates is pool */
+    const char
+        *pool_files; /* of which one is on the stack when its pool grows; NULL if all that it allocates is pool */
     const char *pool_advice;  /* for one that takes most of the GPU at the start */
     const char *cache_advice; /* for one that keeps what has been freed */
 } Allocator;

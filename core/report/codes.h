@@ -20,14 +20,14 @@
     X(BAD_ORDINAL, "bad-ordinal")                                                                                      \
     X(FORK_AFTER_INIT, "fork-after-init")                                                                              \
     X(NO_CONTEXT, "no-context")                                                                                        \
-    X(CAPTURE_BROKEN, "capture-broken") \
-    X(LEFTOVER_ERROR, "leftover-error") \
-    X(BAD_POINTER, "bad-pointer") \
-    X(FEATURE_MISSING, "feature-missing") \
-    X(BAD_ARGUMENT, "bad-argument") \
-    X(LIBRARY_REFUSED, "library-refused") \
-    X(NCCL_SHARED_GPU, "nccl-shared-gpu") \
-    X(NCCL_NETWORK, "nccl-network") \
+    X(CAPTURE_BROKEN, "capture-broken")                                                                                \
+    X(LEFTOVER_ERROR, "leftover-error")                                                                                \
+    X(BAD_POINTER, "bad-pointer")                                                                                      \
+    X(FEATURE_MISSING, "feature-missing")                                                                              \
+    X(BAD_ARGUMENT, "bad-argument")                                                                                    \
+    X(LIBRARY_REFUSED, "library-refused")                                                                              \
+    X(NCCL_SHARED_GPU, "nccl-shared-gpu")                                                                              \
+    X(NCCL_NETWORK, "nccl-network")                                                                                    \
     X(UNEXPLAINED, "unexplained")                                                                                      \
     X(LIBRARY_WRONG_VERSION, "library-wrong-version")                                                                  \
     X(LIBRARY_OFF_PATH, "library-off-path")                                                                            \

@@ -46,7 +46,8 @@ const char *finding_as_text(const Finding *finding, const Origin *origin, bool c
     if (finding->at && !finding->tells_its_call) {
         add_line(&text, "at", finding->at);
     }
-    if (!finding->tells_its_call && !finding->names_its_call && finding->call.function && (finding->call.result || finding->call.meaning)) {
+    if (!finding->tells_its_call && !finding->names_its_call && finding->call.function &&
+        (finding->call.result || finding->call.meaning)) {
         add_line(&text, "failed", call_text(arena, finding->call));
     }
     FOR_EACH (fact, finding->facts) {

@@ -29,5 +29,6 @@ AllocatorHabits allocator_habits(FrameList frames) {
     }
     return (AllocatorHabits){.can_do_without = is_for_workspace(allocator, frames, asker),
                              .is_persistent = true,
-                             .gives_up_with_a_query = allocator->gives_up_with_a_query, .package = package_of(path)};
+                             .gives_up_with_a_query = allocator->gives_up_with_a_query,
+                             .package = package_of(path)};
 }

@@ -50,10 +50,10 @@ Finding *rule_no_context(Arena *arena, const char *function, bool another_thread
 
 Finding *rule_leftover_error(Arena *arena, const LeftoverFacts *facts) {
     FailedCall reader = facts->reader;
-    Finding *finding =
-        finding_new(arena, CODE_LEFTOVER_ERROR, SEVERITY_ERROR, text_format(arena, "%s/%d", facts->function, reader.result),
-                    "error %d%s is left over from an earlier call, %s, which the program did not clear", reader.result,
-                    reader.meaning ? text_format(arena, " (%s)", reader.meaning) : "", facts->function);
+    Finding *finding = finding_new(
+        arena, CODE_LEFTOVER_ERROR, SEVERITY_ERROR, text_format(arena, "%s/%d", facts->function, reader.result),
+        "error %d%s is left over from an earlier call, %s, which the program did not clear", reader.result,
+        reader.meaning ? text_format(arena, " (%s)", reader.meaning) : "", facts->function);
     const char *line = user_line_phrase(arena, facts->line);
     finding->once_per = text_format(arena, "%s %s", finding->once_per, line ? line : "");
     finding->when = WHEN_PROGRAM_NOTICES;
@@ -61,18 +61,19 @@ Finding *rule_leftover_error(Arena *arena, const LeftoverFacts *facts) {
     finding->names_its_call = true;
     finding_fact(finding, "earlier", "%s failed%s%s", facts->function, line ? " " : "", line ? line : "");
     finding_text(finding, "because", facts->reason);
-    finding_fact(finding, "since", "later work has succeeded; %s only found the old error", reader.function);
-    finding_fix(finding, "check the result of that %s; to go on after it has failed, first clear the error with "
-                         "cudaGetLastError()", facts->function);
+    finding_fact(finding, "since", "later calls have succeeded; %s only found the old error", reader.function);
+    finding_fix(finding,
+                "check the result of that %s; to go on after it has failed, first clear the error with "
+                "cudaGetLastError()",
+                facts->function);
     return finding;
 }
 
 Finding *rule_unexplained(Arena *arena, FailedCall call, const char *words) {
-    Finding *finding =
-        finding_new(arena, CODE_UNEXPLAINED, SEVERITY_ERROR, text_format(arena, "%s/%d", call.function, call.result),
-                    "%s failed with %d%s%s", call_name(arena, call.function), call.result,
-                    call.meaning ? text_format(arena, " (%s)", call.meaning) : "",
-                    words ? "" : ", and cudawhy cannot tell why");
+    Finding *finding = finding_new(
+        arena, CODE_UNEXPLAINED, SEVERITY_ERROR, text_format(arena, "%s/%d", call.function, call.result),
+        "%s failed with %d%s%s", call_name(arena, call.function), call.result,
+        call.meaning ? text_format(arena, " (%s)", call.meaning) : "", words ? "" : ", and cudawhy cannot tell why");
     finding->when = WHEN_WORK_FAILS;
     finding->may_be_a_probe = true;
     finding->names_its_call = true;

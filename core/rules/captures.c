@@ -40,7 +40,7 @@ static const Offence offences[] = {
      "did something that a capture forbids",
      "run the same work once before the capture, so that the library has set itself up", NULL},
     {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, NULL, "is not allowed during a capture", BEFORE_OR_AFTER, NULL},
-    {0, NULL, "failed during it", "mend that call: any call that fails on a capturing stream ends the capture", NULL},
+    {0, NULL, "failed during it", "mend that call first", NULL},
 };
 
 static Finding *capture_finding(Arena *arena, const CaptureFacts *facts, const char *summary) {
@@ -60,7 +60,8 @@ static void add_beginning(Finding *finding, const CaptureFacts *facts) {
 }
 
 static Finding *by_unseen_call(Arena *arena, const CaptureFacts *facts) {
-    Finding *finding = capture_finding(arena, facts, "an earlier call, which cudawhy did not see, broke a stream capture");
+    Finding *finding =
+        capture_finding(arena, facts, "an earlier call, which cudawhy did not see, broke a stream capture");
     add_beginning(finding, facts);
     finding_fix(finding, "look between the capture's beginning and this call, on every thread, for a wait, an "
                          "allocation or a use of the default stream");
@@ -81,15 +82,16 @@ Finding *rule_capture(Arena *arena, const CaptureFacts *facts) {
     if (!facts->function) {
         return by_unseen_call(arena, facts);
     }
-    const Offence *offence = ARRAY_FIND(known, offences,
-                                        !known->result || (known->result == facts->result &&
-                                            (!known->functions || text_matches(known->functions, facts->function))));
+    const Offence *offence =
+        ARRAY_FIND(known, offences,
+                   !known->result || (known->result == facts->result &&
+                                      (!known->functions || text_matches(known->functions, facts->function))));
     bool is_elsewhere = facts->thread != facts->capturing_thread;
     const char *name = text_starts_with(facts->function, "__cuda") ? "a kernel launch" : facts->function;
-    Finding *finding = capture_finding(
-        arena, facts,
-        text_format(arena, "%s%s %s a stream capture: it %s", name, is_elsewhere ? ", on another thread," : "",
-                    facts->is_broken ? "broke" : "was refused during", offence->deed));
+    Finding *finding = capture_finding(arena, facts,
+                                       text_format(arena, "%s%s %s a stream capture: it %s", name,
+                                                   is_elsewhere ? ", on another thread," : "",
+                                                   facts->is_broken ? "broke" : "was refused during", offence->deed));
     const char *line = user_line_phrase(arena, facts->line);
     finding->tells_its_call = true;
     finding_fact(finding, "called", "%s%son thread %u", line ? line : "", line ? "; " : "", facts->thread);
@@ -105,7 +107,7 @@ Finding *rule_capture(Arena *arena, const CaptureFacts *facts) {
                                       : "begin it with cudaStreamCaptureModeThreadLocal");
     }
     bool has_example = facts->in_pytorch && offence->in_pytorch;
-    finding_fix(finding, "%s%s%s%s", finding->fixes.count ? "or " : "", offence->fix, has_example ? "; in PyTorch, " : "",
-                has_example ? offence->in_pytorch : "");
+    finding_fix(finding, "%s%s%s%s", finding->fixes.count ? "or " : "", offence->fix,
+                has_example ? "; in PyTorch, " : "", has_example ? offence->in_pytorch : "");
     return finding;
 }

@@ -12,10 +12,9 @@ bool result_may_be_feature(int result) {
 }
 
 static Finding *missing(Arena *arena, const FeatureFacts *facts, const char *cause, const char *summary) {
-    Finding *finding =
-        finding_new(arena, CODE_FEATURE_MISSING, SEVERITY_ERROR,
-                    text_format(arena, "%s/%s", facts->feature ? facts->feature->key : facts->call.function, cause), "%s",
-                    summary);
+    Finding *finding = finding_new(
+        arena, CODE_FEATURE_MISSING, SEVERITY_ERROR,
+        text_format(arena, "%s/%s", facts->feature ? facts->feature->key : facts->call.function, cause), "%s", summary);
     finding->when = WHEN_WORK_FAILS;
     finding->may_be_a_probe = true;
     finding_words(finding, "reason", facts->words);
@@ -36,29 +35,25 @@ static Finding *with_ways_round(Finding *finding, const FeatureFacts *facts) {
     return finding;
 }
 
-static Finding *past_a_limit(Arena *arena, const FeatureFacts *facts) {
-    if (facts->descriptor_limit) {
-        Finding *finding = missing(arena, facts, "descriptors",
-                                   text_format(arena, "%s needs a file descriptor, and the process has used all %" PRIu64
-                                               " that it may have", facts->call.function, facts->descriptor_limit));
-        finding_fix(finding, "raise the limit: ulimit -n $(ulimit -Hn); or close what the program has left open");
-        return finding;
-    }
-    Finding *finding = missing(arena, facts, "locked",
-                               text_format(arena, "%s failed, likely because the process may lock only %s of memory",
-                                           facts->call.function, text_size(arena, facts->locked_limit)));
-    finding_fix(finding, "raise the limit: ulimit -l unlimited; with Docker, add --ulimit memlock=-1");
-    return with_ways_round(finding, facts);
+static Finding *out_of_descriptors(Arena *arena, const FeatureFacts *facts) {
+    Finding *finding = missing(arena, facts, "descriptors",
+                               text_format(arena,
+                                           "%s likely needs a file descriptor, and the process has used all %" PRIu64
+                                           " that it may have",
+                                           facts->call.function, facts->descriptor_limit));
+    finding_fix(finding, "raise the limit: ulimit -n $(ulimit -Hn); or close what the program has left open");
+    return finding;
 }
 
 static Finding *driver_too_old(Arena *arena, const FeatureFacts *facts, Version needed) {
     const Toolkit *toolkit = version_known(needed) ? toolkit_of(needed) : NULL;
     Finding *finding =
         missing(arena, facts, "driver",
-                text_format(arena, "the driver, which is for CUDA %s, is too old for %s", version_text(arena, facts->driver),
-                            toolkit ? facts->feature->name : facts->call.function));
+                text_format(arena, "the driver, which is for CUDA %s, is too old for %s",
+                            version_text(arena, facts->driver), toolkit ? facts->feature->name : facts->call.function));
     if (toolkit) {
-        finding_fix(finding, "install driver %s or later, which is for CUDA %s", toolkit->driver, version_text(arena, needed));
+        finding_fix(finding, "install driver %s or later, which is for CUDA %s", toolkit->driver,
+                    version_text(arena, needed));
     } else {
         finding_fix(finding, "install the driver of the CUDA release that the program was built with, or a later one");
     }
@@ -69,7 +64,8 @@ static Finding *without_peer_access(Arena *arena, const FeatureFacts *facts) {
     Finding *finding = missing(arena, facts, "gpu",
                                text_format(arena, "GPU %d has no peer access to GPU %s", facts->ordinal,
                                            text_series(arena, facts->unreachable, "or")));
-    finding_fact(finding, "shown", "cudaDeviceCanAccessPeer gives 0; nvidia-smi topo -p2p r lists the pairs that have it");
+    finding_fact(finding, "shown",
+                 "cudaDeviceCanAccessPeer gives 0; nvidia-smi topo -p2p r lists the pairs that have it");
     return with_ways_round(finding, facts);
 }
 
@@ -83,15 +79,17 @@ static Finding *refused_feature(Arena *arena, const FeatureFacts *facts) {
         finding = missing(arena, facts, "imex", "fabric handles need an IMEX channel, and this process has none");
         finding_fact(finding, "channels", "none in /dev/nvidia-caps-imex-channels");
     } else if (facts->call.result == CUDA_ERROR_NOT_SUPPORTED) {
-        finding = missing(arena, facts, "refused",
-                          text_format(arena, "the driver refuses %s as %s asks for it", feature->name, facts->call.function));
+        finding =
+            missing(arena, facts, "refused",
+                    text_format(arena, "the driver refuses %s as %s asks for it", feature->name, facts->call.function));
     } else {
         return NULL;
     }
     if (facts->attribute >= 0) {
         finding_fact(finding, "shown", "the GPU's attribute %s is %d%s", feature->attribute_name, facts->attribute,
                      facts->attribute && !facts->lacks_imex_channel
-                         ? ", so what it lacks is an option of this call, or this kind of memory" : "");
+                         ? ", so what it lacks is an option of this call, or this kind of memory"
+                         : "");
     }
     return with_ways_round(finding, facts);
 }
@@ -100,11 +98,17 @@ Finding *rule_missing_feature(Arena *arena, const FeatureFacts *facts) {
     int result = facts->call.result;
     Version needed = facts->feature ? facts->feature->first_cuda : (Version){0};
     bool is_too_old = version_known(facts->driver) && version_compare(facts->driver, needed) < 0;
-    if (result == CUDA_ERROR_OPERATING_SYSTEM && (facts->descriptor_limit || facts->locked_limit)) {
-        return past_a_limit(arena, facts);
+    if (result == CUDA_ERROR_OPERATING_SYSTEM && facts->descriptor_limit) {
+        return out_of_descriptors(arena, facts);
     }
     if (is_too_old || (result == CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER && version_known(facts->driver))) {
         return driver_too_old(arena, facts, is_too_old ? needed : (Version){0});
+    }
+    if (facts->is_its_own_peer) {
+        Finding *finding =
+            missing(arena, facts, "itself", text_format(arena, "GPU %d was given as its own peer", facts->ordinal));
+        finding_fix(finding, "leave out the current GPU when you enable peer access");
+        return finding;
     }
     if (result == CUDA_ERROR_PEER_ACCESS_UNSUPPORTED && facts->unreachable.count) {
         return without_peer_access(arena, facts);

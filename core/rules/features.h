@@ -14,11 +14,11 @@ typedef struct {
     int ordinal;
     Version driver;
     HostPlatform platform;
-    int attribute;             /* the feature's; -1 if the driver does not tell */
-    StringList unreachable;    /* the numbers of the GPUs to which this one has no peer access */
+    int attribute;          /* the feature's; -1 if the driver does not tell */
+    StringList unreachable; /* the numbers of the GPUs to which this one has no peer access */
+    bool is_its_own_peer;
     bool lacks_imex_channel;   /* which fabric handles need */
     uint64_t descriptor_limit; /* only if the process can open no more */
-    uint64_t locked_limit;     /* only if the size asked for is above it */
     const Package *asker;      /* the innermost on the stack that can do without the feature, or NULL */
 } FeatureFacts;
 

@@ -48,7 +48,8 @@ Holdings holdings_of(Arena *arena, const MemoryFacts *facts) {
                          .ours = facts->knows_own ? recorded : facts->ever_allocated + facts->pool_reserved};
     FOR_EACH (holder, facts->own) {
         const char *lead = holder->size_at_line == holder->size
-                               ? "; allocated" : text_format(arena, "; %s of it allocated", text_size(arena, holder->size_at_line));
+                               ? "; allocated"
+                               : text_format(arena, "; %s of it allocated", text_size(arena, holder->size_at_line));
         LIST_PUSH(arena, &holdings.list,
                   (Holding){text_format(arena, "%s, in this process", holder->name), holder->size, holder,
                             user_line_after(arena, lead, holder->line)});
@@ -63,7 +64,9 @@ Holdings holdings_of(Arena *arena, const MemoryFacts *facts) {
     if (own && own->size > recorded) {
         static const OwnHolder rest = {0};
         holdings.ours = MAX(holdings.ours, own->size);
-        LIST_PUSH(arena, &holdings.list, (Holding){"the rest of this process", own->size - recorded, &rest, ", such as its context and its code"});
+        LIST_PUSH(
+            arena, &holdings.list,
+            (Holding){"the rest of this process", own->size - recorded, &rest, ", such as its context and its code"});
     }
     LIST_SORT(holdings.list, largest_holding_first);
     return holdings;
@@ -74,7 +77,8 @@ const char *holdings_headline(Arena *arena, const Holdings *holdings) {
     if (!holdings->list.count || !holdings->used || first->size <= holdings->used / 2 || first->size > holdings->used) {
         return "";
     }
-    return text_format(arena, ": %s%s holds %s", first->name, strchr(first->name, ',') ? "," : "", text_size(arena, first->size));
+    return text_format(arena, ": %s%s holds %s", first->name, strchr(first->name, ',') ? "," : "",
+                       text_size(arena, first->size));
 }
 
 static void list_holders(Finding *finding, const Holdings *holdings) {
@@ -84,8 +88,9 @@ static void list_holders(Finding *finding, const Holdings *holdings) {
     FOR_EACH (holding, holdings->list) {
         bool matters = !holding->own || holding->size >= holdings->used / SMALLEST_SHARE_SHOWN;
         if (matters && shown++ < MOST_HOLDERS_SHOWN) {
-            finding_item(finding, "holders", "%s: %s%s", holding->size ? text_size(arena, holding->size) : "an unknown part",
-                         holding->name, holding->remark);
+            finding_item(finding, "holders", "%s: %s%s",
+                         holding->size ? text_size(arena, holding->size) : "an unknown part", holding->name,
+                         holding->remark);
         } else if (matters) {
             rest += holding->size;
         }
@@ -120,7 +125,8 @@ void describe_holdings(Finding *finding, const MemoryFacts *facts, const Holding
     Arena *arena = finding->arena;
     uint64_t used = holdings->used;
     bool others_are_named = holdings->others > used / 2;
-    bool others_hold_it = others_are_named || (facts->total ? used / 2 > holdings->ours + unseen_allowance(facts) : !holdings->ours);
+    bool others_hold_it =
+        others_are_named || (facts->total ? used / 2 > holdings->ours + unseen_allowance(facts) : !holdings->ours);
     bool surely_ours = facts->total && MAX(own_as_recorded(facts), facts->pool_reserved) >= used / 2;
     list_holders(finding, holdings);
     if (others_hold_it) {
@@ -136,7 +142,8 @@ void describe_holdings(Finding *finding, const MemoryFacts *facts, const Holding
     if (others_are_named) {
         finding_keep_for_json(finding, "holder");
     } else if (!surely_ours || (facts->other_users.count && !facts->users.count)) {
-        finding_fix(finding, "see who holds the memory: %snvidia-smi --query-compute-apps=pid,name,used_memory --format=csv",
+        finding_fix(finding,
+                    "see who holds the memory: %snvidia-smi --query-compute-apps=pid,name,used_memory --format=csv",
                     facts->users.count && others_hold_it ? "on the host, " : "");
     }
     const char *wait = "wait for the other process, or choose another GPU with CUDA_VISIBLE_DEVICES";
@@ -145,10 +152,12 @@ void describe_holdings(Finding *finding, const MemoryFacts *facts, const Holding
         return;
     }
     fix_pools(finding, facts, holdings);
-    finding_fix(finding, "%s%s%s", finding->fixes.count && surely_ours ? "or " : "", surely_ours ? "" : "if this process holds it, ",
+    finding_fix(finding, "%s%s%s", finding->fixes.count && surely_ours ? "or " : "",
+                surely_ours ? "" : "if this process holds it, ",
                 facts->handle_of ? "create the handle before the large allocations, or leave some memory free"
                                  : "free what the program no longer needs, or work in smaller pieces");
-    if (facts->asked && facts->asked <= facts->free + holdings->others && holdings->others > used / SMALLEST_SHARE_BLAMED) {
+    if (facts->asked && facts->asked <= facts->free + holdings->others &&
+        holdings->others > used / SMALLEST_SHARE_BLAMED) {
         finding_fix(finding, "or %s", wait);
     }
 }

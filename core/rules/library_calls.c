@@ -28,10 +28,11 @@ static const char *matrix_text(Arena *arena, const GivenMatrix *matrix) {
                        matrix->batch > 1 ? text_format(arena, ", batch of %" PRId64, matrix->batch) : "");
 }
 
-static Finding *about_call(Arena *arena, const LibraryCallFacts *facts, Code code, const char *cause, const char *summary) {
+static Finding *about_call(Arena *arena, const LibraryCallFacts *facts, Code code, const char *cause,
+                           const char *summary) {
     const Given *given = &facts->given;
-    Finding *finding =
-        finding_new(arena, code, SEVERITY_ERROR, text_format(arena, "%s/%s", facts->call.function, cause), "%s", summary);
+    Finding *finding = finding_new(arena, code, SEVERITY_ERROR,
+                                   text_format(arena, "%s/%s", facts->call.function, cause), "%s", summary);
     finding->when = WHEN_WORK_FAILS;
     finding->may_be_a_probe = true;
     finding_words(finding, "reason", facts->words);
@@ -70,10 +71,6 @@ static Finding *bad_value(Arena *arena, const LibraryCallFacts *facts, const Giv
         return broken_rule(arena, facts, value->name, text_format(arena, "%s, which is no operation", shown),
                            "give CUBLAS_OP_N, CUBLAS_OP_T or CUBLAS_OP_C, and not a letter");
     }
-    if (text_matches("inc[xy]", value->name) && !value->value) {
-        return broken_rule(arena, facts, value->name, text_format(arena, "%s, but a stride cannot be 0", shown),
-                           "give 1 for a vector whose elements lie side by side");
-    }
     if (facts->call.api == API_CUFFT && strcmp(value->name, "rank") == 0 &&
         (value->value < 1 || value->value > MOST_FFT_DIMENSIONS)) {
         return broken_rule(arena, facts, value->name, text_format(arena, "%s, but it takes 1 to 3", shown),
@@ -86,10 +83,14 @@ static Finding *bad_value(Arena *arena, const LibraryCallFacts *facts, const Giv
 static GivenMatrix matrix_by_sizes(const Given *given, char name, const char *rows, const char *columns) {
     char lower = (char)(name - 'A' + 'a');
     bool is_transposed = number_or(given, (char[]){'t', 'r', 'a', 'n', 's', lower, 0}, 0);
-    return (GivenMatrix){name, number_or(given, is_transposed ? columns : rows, 0),
+    return (GivenMatrix){name,
+                         number_or(given, is_transposed ? columns : rows, 0),
                          number_or(given, is_transposed ? rows : columns, 0),
                          number_or(given, (char[]){'l', 'd', lower, 0}, INT64_MAX / 2 + 1),
-                         number_or(given, (char[]){name, 't', 'y', 'p', 'e', 0}, -1), 1, is_transposed, false};
+                         number_or(given, (char[]){name, 't', 'y', 'p', 'e', 0}, -1),
+                         1,
+                         is_transposed,
+                         false};
 }
 
 static Finding *bad_matrix(Arena *arena, const LibraryCallFacts *facts, GivenMatrix matrix, bool is_classic) {
@@ -98,16 +99,18 @@ static Finding *bad_matrix(Arena *arena, const LibraryCallFacts *facts, GivenMat
     if (matrix.leading < least && status_blame(API_CUBLAS, facts->call.result) == BLAMES_ARGUMENTS) {
         return broken_rule(
             arena, facts, leading,
-            text_format(arena, "%s=%" PRId64 ", but it must be at least %" PRId64 ", the %s of %c as it is stored", leading,
-                        matrix.leading, least, matrix.is_row_major ? "columns" : "rows", matrix.name),
-            matrix.is_row_major ? "give the distance from one row to the next, in elements"
-                                : "give the distance from one column to the next, in elements; cuBLAS stores by columns, "
-                                  "so a matrix that C stores by rows is its transpose");
+            text_format(arena, "%s=%" PRId64 ", but it must be at least %" PRId64 ", the %s of %c as it is stored",
+                        leading, matrix.leading, least, matrix.is_row_major ? "columns" : "rows", matrix.name),
+            matrix.is_row_major
+                ? "give the distance from one row to the next, in elements"
+                : "give the distance from one column to the next, in elements; cuBLAS stores by columns, "
+                  "so a matrix that C stores by rows is its transpose");
     }
     if (is_classic && matrix.type == DATA_TYPE_INT8 && matrix.name != 'C' && matrix.leading % INT8_ALIGNMENT) {
-        return broken_rule(arena, facts, leading,
-                           text_format(arena, "%s=%" PRId64 ", but with int8 it must be a multiple of 4", leading, matrix.leading),
-                           "pad the matrices to multiples of 4");
+        return broken_rule(
+            arena, facts, leading,
+            text_format(arena, "%s=%" PRId64 ", but with int8 it must be a multiple of 4", leading, matrix.leading),
+            "pad the matrices to multiples of 4");
     }
     return NULL;
 }
@@ -117,10 +120,12 @@ static Finding *unequal_sizes(Arena *arena, const LibraryCallFacts *facts) {
     const GivenMatrix *b = a + 1;
     int64_t columns = a->is_transposed ? a->rows : a->columns;
     int64_t rows = b->is_transposed ? b->columns : b->rows;
-    return columns == rows ? NULL
-                           : broken_rule(arena, facts, "sizes",
-                                         text_format(arena, "an A of %" PRId64 " columns to multiply by a B of %" PRId64 " rows", columns, rows),
-                                         "give each layout's size as it is stored, before it is transposed");
+    return columns == rows
+               ? NULL
+               : broken_rule(arena, facts, "sizes",
+                             text_format(arena, "an A of %" PRId64 " columns to multiply by a B of %" PRId64 " rows",
+                                         columns, rows),
+                             "give each layout's size as it is stored, before it is transposed");
 }
 
 Finding *rule_bad_argument(Arena *arena, const LibraryCallFacts *facts) {
@@ -152,7 +157,9 @@ static bool is_of_eight_bits(Arena *arena, const Given *given) {
 
 static const char *advice_for(Arena *arena, const LibraryCallFacts *facts, StatusBlame blame) {
     if (facts->call.api == API_NVJITLINK) {
-        bool is_too_old = facts->words && (strstr(facts->words, "Unsupported .version") || strstr(facts->words, "OUTDATED_LIBRARY") || strstr(facts->words, "newer than"));
+        bool is_too_old =
+            facts->words && (strstr(facts->words, "Unsupported .version") || strstr(facts->words, "OUTDATED_LIBRARY") ||
+                             strstr(facts->words, "newer than"));
         return is_too_old ? "use an nvJitLink that is no older than the compiler that made this code"
                           : "correct the code or the option that the reason names";
     }
@@ -160,7 +167,8 @@ static const char *advice_for(Arena *arena, const LibraryCallFacts *facts, Statu
     case BLAMES_SUPPORT:
         if (facts->call.api == API_CUBLAS) {
             return is_of_eight_bits(arena, &facts->given)
-                       ? "with 8-bit types, transpose A and not B, make every size and leading dimension a multiple of 16, "
+                       ? "with 8-bit types, transpose A and not B, make every size and leading dimension a multiple of "
+                         "16, "
                          "and check that the output's type goes with them"
                        : "give A and B the same type, with an output and a compute type that cuBLAS lists for it";
         }
@@ -168,7 +176,8 @@ static const char *advice_for(Arena *arena, const LibraryCallFacts *facts, Statu
     case BLAMES_MEMORY:
         return "work in smaller pieces, or free memory first";
     case BLAMES_ARGUMENTS:
-        return facts->words ? "correct what the reason names" : "check those values, and that no pointer or handle is null";
+        return facts->words ? "correct what the reason names"
+                            : "check those values, and that no pointer or handle is null";
     default:
         return NULL;
     }
@@ -193,8 +202,9 @@ Finding *rule_library_refused(Arena *arena, const LibraryCallFacts *facts) {
     if (call.api == API_NCCL || (!has_shapes && !facts->words)) {
         return rule_unexplained(arena, call, facts->words ? facts->words : inner);
     }
-    Finding *finding = about_call(arena, facts, CODE_LIBRARY_REFUSED, text_format(arena, "%d", call.result),
-                                  text_format(arena, "%s %s %s", api_name(call.api), complaints[blame], call_name(arena, call.function)));
+    Finding *finding = about_call(
+        arena, facts, CODE_LIBRARY_REFUSED, text_format(arena, "%d", call.result),
+        text_format(arena, "%s %s %s", api_name(call.api), complaints[blame], call_name(arena, call.function)));
     finding_words(finding, "cuda", inner);
     if (blame == BLAMES_MEMORY && facts->total) {
         finding_fact(finding, "memory", "%s free of %s", text_size(arena, facts->free), text_size(arena, facts->total));

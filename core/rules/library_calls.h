@@ -11,7 +11,7 @@ typedef struct {
     const char *file;  /* the library's; may be NULL */
     FailedCall inner;  /* the last call of CUDA's that failed inside it, if any */
     const char *inner_words;
-    uint64_t free; /* of the GPU's memory */
+    uint64_t free;  /* of the GPU's memory */
     uint64_t total; /* 0 if it is unknown */
 } LibraryCallFacts;
 

@@ -9,7 +9,7 @@ static Finding *out_of_memory(Arena *arena, const MemoryFacts *facts, const char
     static const When when[] = {[REQUEST_FINAL] = WHEN_FOUND,
                                 [REQUEST_MAY_BE_REPEATED] = WHEN_ALLOCATOR_GIVES_UP,
                                 [REQUEST_MAY_NOT_MATTER] = WHEN_PROGRAM_NOTICES,
- [REQUEST_INCIDENTAL] = WHEN_WORK_FAILS};
+                                [REQUEST_INCIDENTAL] = WHEN_WORK_FAILS};
     finding->when = when[facts->request];
     if (facts->asked) {
         finding_number(finding, "asked_bytes", facts->asked);
@@ -68,7 +68,8 @@ static Finding *gpu_is_full(Arena *arena, const MemoryFacts *facts) {
     }
     Holdings holdings = holdings_of(arena, facts);
     Finding *finding = out_of_memory(arena, facts, "full",
-                                     text_format(arena, "%s has no room for %s%s", facts->gpu.sm ? gpu_text(arena, facts->gpu) : "the GPU", wanted,
+                                     text_format(arena, "%s has no room for %s%s",
+                                                 facts->gpu.sm ? gpu_text(arena, facts->gpu) : "the GPU", wanted,
                                                  holdings_headline(arena, &holdings)));
     describe_holdings(finding, facts, &holdings);
     return finding;

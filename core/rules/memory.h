@@ -37,10 +37,10 @@ typedef struct {
     uint64_t ever_allocated; /* by this process, so the most that its allocations can hold */
     uint64_t pool_reserved;  /* what the pool that refused holds now, in use or not */
     LIST_OF(OwnHolder) own;
-    bool knows_own;   /* that list is whole */
-    GpuUsers users;   /* from NVML, with this process if it has a context; empty if NVML did not tell */
+    bool knows_own; /* that list is whole */
+    GpuUsers users; /* from NVML, with this process if it has a context; empty if NVML did not tell */
     bool has_context;
-    const Package *asker; /* may be NULL */
+    const Package *asker;   /* may be NULL */
     bool pinned_host;       /* the memory asked for is the host's */
     const char *handle_of;  /* "cuDNN" or "cuBLAS" if the memory was for that library's handle */
     const char *needed_by;  /* the program's call, if that is not one that only makes a context or loads code */

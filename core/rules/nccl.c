@@ -29,7 +29,9 @@ static Finding *shared_gpu(Arena *arena, const NcclFacts *facts) {
         finding_fact(finding, "gpus", "this process sees %s%s%s%s", text_count(arena, (size_t)gpus, "GPU"),
                      facts->visible_devices ? ", with CUDA_VISIBLE_DEVICES=" : "",
                      facts->visible_devices ? facts->visible_devices : "",
-                     facts->local_ranks ? text_format(arena, "; the machine has %s", text_count(arena, (size_t)facts->local_ranks, "rank")) : "");
+                     facts->local_ranks ? text_format(arena, "; the machine has %s",
+                                                      text_count(arena, (size_t)facts->local_ranks, "rank"))
+                                        : "");
     }
     bool has_too_few = gpus && (gpus == 1 || facts->local_ranks > gpus);
     if (!has_too_few) {
@@ -62,7 +64,8 @@ static Finding *no_interface(Arena *arena, const NcclFacts *facts) {
         setting ? text_format(arena, "NCCL_SOCKET_IFNAME=%s matches no network interface that is up", setting)
                 : "NCCL finds no network interface that it can use");
     add_interfaces(finding, facts);
-    StringList outward = LIST_FILTER(arena, name, facts->interfaces, !text_matches("lo docker* br-* veth* virbr*", *name));
+    StringList outward =
+        LIST_FILTER(arena, name, facts->interfaces, !text_matches("lo docker* br-* veth* virbr*", *name));
     if (outward.count) {
         finding_fix(finding, "name the one that reaches the other machines, such as: export NCCL_SOCKET_IFNAME=%s",
                     text_shell_quote(arena, outward.items[0]));
@@ -92,8 +95,9 @@ static Finding *peer_is_unreachable(Arena *arena, const NcclFacts *facts) {
     if (is_refused) {
         finding_fix(finding, "check that the rank at that address is still running; rank 0 must outlive the set-up");
     }
-    finding_fix(finding, "if that address is on a network that the machines do not share, set NCCL_SOCKET_IFNAME on each "
-                         "to an interface of one that they do%s",
+    finding_fix(finding,
+                "if that address is on a network that the machines do not share, set NCCL_SOCKET_IFNAME on each "
+                "to an interface of one that they do%s",
                 facts->socket_interface ? text_format(arena, "; it is now %s", facts->socket_interface) : "");
     finding_fix(finding, "let the machines reach each other on every TCP port, as NCCL chooses its own");
     return finding;
@@ -115,13 +119,15 @@ static Finding *cannot_lock(Arena *arena, const NcclFacts *facts) {
 static Finding *no_shared_memory(Arena *arena, const NcclFacts *facts) {
     bool is_sure = strstr(facts->words, "No space left");
     bool is_small = facts->shm_size <= SMALL_SHM;
-    if (!facts->shm_size || (!is_sure && (strstr(facts->words, "error") || (!is_small && facts->shm_free >= FULL_SHM)))) {
+    if (!facts->shm_size ||
+        (!is_sure && (strstr(facts->words, "error") || (!is_small && facts->shm_free >= FULL_SHM)))) {
         return NULL;
     }
     Finding *finding = nccl_finding(arena, facts, CODE_SHM_TOO_SMALL, is_small ? "small" : "full",
                                     text_format(arena, "NCCL %sfailed because /dev/shm is %s", is_sure ? "" : "likely ",
                                                 is_small ? "too small" : "full"));
-    finding_fact(finding, "shm", "%s, of which %s is free", text_size(arena, facts->shm_size), text_size(arena, facts->shm_free));
+    finding_fact(finding, "shm", "%s, of which %s is free", text_size(arena, facts->shm_size),
+                 text_size(arena, facts->shm_free));
     if (!is_small) {
         finding_fix(finding, "remove what ended jobs left there; see: ls -lS /dev/shm");
     }
@@ -133,8 +139,9 @@ static Finding *no_shared_memory(Arena *arena, const NcclFacts *facts) {
 
 static Finding *bad_argument(Arena *arena, const NcclFacts *facts) {
     /* The end of a group gives the error of a call in it again. */
-    Finding *finding = nccl_finding(arena, facts, CODE_BAD_ARGUMENT, text_format(arena, "%s/nccl", facts->call.function),
-                                    text_format(arena, "NCCL refused an argument of %s", facts->call.function));
+    Finding *finding =
+        nccl_finding(arena, facts, CODE_BAD_ARGUMENT, text_format(arena, "%s/nccl", facts->call.function),
+                     text_format(arena, "NCCL refused an argument of %s", facts->call.function));
     finding->once_per = facts->words;
     finding_fix(finding, "correct what the reason names; ranks and roots count from 0");
     return finding;
@@ -153,14 +160,22 @@ static const struct {
     {"no socket interface found|no interface found|no usable listening interface",
      GIVES(SYSTEM_ERROR) | GIVES(INTERNAL_ERROR) | GIVES(INVALID_USAGE), no_interface},
     {"connection closed by|connection reset by|broken pipe", NETWORK, peer_is_gone},
-    {"connect to|connection refused|no route to host|network is unreachable|connection timed out", NETWORK, peer_is_unreachable},
+    {"connect to|connection refused|no route to host|network is unreachable|connection timed out", NETWORK,
+     peer_is_unreachable},
     {"ibv_reg_mr|ibv_create_qp|ibv_create_cq", GIVES(SYSTEM_ERROR), cannot_lock},
-    {"while creating shared memory|to create shared memory|failed to extend /dev/shm", GIVES(SYSTEM_ERROR), no_shared_memory},
+    {"while creating shared memory|to create shared memory|failed to extend /dev/shm", GIVES(SYSTEM_ERROR),
+     no_shared_memory},
     {"invalid|argument is NULL|is not a valid pointer", GIVES(INVALID_ARGUMENT), bad_argument},
 };
 
 Finding *rule_nccl_failure(Arena *arena, const NcclFacts *facts) {
     int result = facts->call.result;
+    if (facts->repeats_a_device && result == INVALID_USAGE) {
+        Finding *finding = finding_new(arena, CODE_NCCL_SHARED_GPU, SEVERITY_ERROR, "list",
+                                       "the list given to ncclCommInitAll has the same GPU twice");
+        finding_fix(finding, "list each GPU once; NCCL needs one for each rank");
+        return finding;
+    }
     const char *words = facts->words && result > 0 && result <= REMOTE_ERROR ? text_lower(arena, facts->words) : NULL;
     for (size_t i = 0; words && i < COUNT_OF(readings); i++) {
         StringList phrases = text_split(arena, text_lower(arena, readings[i].phrases), "|");

@@ -5,9 +5,10 @@
 
 typedef struct {
     FailedCall call;
-    const char *words; /* its last warning, which may be older than this failure; NULL if there is none */
-    int visible_gpus;  /* 0 if unknown */
-    int local_ranks;   /* on this machine, by the launcher's variables; 0 if unknown */
+    const char *words;     /* its last warning, which may be older than this failure; NULL if there is none */
+    bool repeats_a_device; /* in the list given to ncclCommInitAll, for which NCCL gives no reason */
+    int visible_gpus;      /* 0 if unknown */
+    int local_ranks;       /* on this machine, by the launcher's variables; 0 if unknown */
     const char *visible_devices;
     const char *socket_interface; /* NCCL_SOCKET_IFNAME, or NULL */
     StringList interfaces;        /* that are up and have an address */

@@ -17,9 +17,9 @@ static Finding *bad_pointer(Arena *arena, const PointerFacts *facts, const char 
                                            [POINTER_COPIED_FROM] = "the source of",
                                            [POINTER_UNREGISTERED] = NULL};
     const char *subject = subjects[facts->use] ? subjects[facts->use] : "the pointer given to";
-    Finding *finding = finding_new(arena, CODE_BAD_POINTER, SEVERITY_ERROR,
-                                   text_format(arena, "%s/%s", facts->function, cause), "%s %s %s", subject,
-                                   facts->function, what);
+    Finding *finding =
+        finding_new(arena, CODE_BAD_POINTER, SEVERITY_ERROR, text_format(arena, "%s/%s", facts->function, cause),
+                    "%s %s %s", subject, facts->function, what);
     finding->when = WHEN_WORK_FAILS;
     finding->may_be_a_probe = true;
     finding_fact(finding, "pointer", "0x%" PRIx64, facts->address);
@@ -43,10 +43,11 @@ static const char *bytes_text(Arena *arena, uint64_t size) {
 static Finding *was_freed(Arena *arena, const PointerFacts *facts) {
     const char *verb = facts->freed.kind == MEMORY_REGISTERED ? "unregistered" : "freed";
     bool is_twice = is_release(facts->use) && facts->address == facts->freed.address;
-    Finding *finding = bad_pointer(
-        arena, facts, "freed", text_format(arena, "was already %s%s", verb, user_line_after(arena, "", facts->freed_at)),
-        is_twice ? "release it only once; if two objects hold the pointer, let one of them own it"
-                 : "release that memory only after its last use");
+    Finding *finding =
+        bad_pointer(arena, facts, "freed",
+                    text_format(arena, "was already %s%s", verb, user_line_after(arena, "", facts->freed_at)),
+                    is_twice ? "release it only once; if two objects hold the pointer, let one of them own it"
+                             : "release that memory only after its last use");
     finding_text(finding, verb[0] == 'f' ? "freed" : "released", user_line_phrase(arena, facts->freed_at));
     return with_memory(finding, &facts->freed);
 }
@@ -55,12 +56,15 @@ static Finding *outside_every_allocation(Arena *arena, const PointerFacts *facts
     if (!facts->address) {
         return bad_pointer(arena, facts, "null", "is null", "check that the allocation worked, and set this pointer");
     }
-    bool may_be_plain = facts->wanted != WANTS_GPU_MEMORY && !is_release(facts->use);
-    if (facts->is_readable && may_be_plain) {
+    if (facts->is_read_only) {
+        return bad_pointer(arena, facts, "read-only", "is read-only memory", "add the flag cudaHostRegisterReadOnly");
+    }
+    if (facts->is_readable && !facts->must_be_cudas) {
         return NULL;
     }
     /* The host's memory stays readable when it is unregistered, and may also have taken a freed address. */
-    bool is_as_it_was_left = facts->freed.kind == MEMORY_REGISTERED ? facts->use == POINTER_UNREGISTERED : !facts->is_readable;
+    bool is_as_it_was_left =
+        facts->freed.kind == MEMORY_REGISTERED ? facts->use == POINTER_UNREGISTERED : !facts->is_readable;
     if (facts->freed.size && is_as_it_was_left) {
         return was_freed(arena, facts);
     }
@@ -77,10 +81,11 @@ static Finding *outside_every_allocation(Arena *arena, const PointerFacts *facts
         return bad_pointer(arena, facts, "unregistered", "is host memory that is not registered",
                            "unregister only a pointer for which cudaHostRegister has worked");
     }
-    return bad_pointer(arena, facts, "host", "is ordinary host memory",
-                       is_release(facts->use)
-                           ? "release it as it was allocated, with free or delete"
-                           : "give the GPU's pointer here; in a copy, check the order of the arguments and the direction");
+    return bad_pointer(
+        arena, facts, "host", "is ordinary host memory",
+        is_release(facts->use)
+            ? "release it as it was allocated, with free or delete"
+            : "give the GPU's pointer here; in a copy, check the order of the arguments and the direction");
 }
 
 static Finding *bad_release(Arena *arena, const PointerFacts *facts) {
@@ -97,7 +102,8 @@ static Finding *bad_release(Arena *arena, const PointerFacts *facts) {
         [MEMORY_REGISTERED] = {POINTER_UNREGISTERED, "registered host memory",
                                "call cudaHostUnregister, and then release it as it was allocated"}};
     const Neighbour *holder = &facts->holder;
-    const char *leave_it = holder->pool ? text_format(arena, "leave that memory for %s to release", holder->pool) : NULL;
+    const char *leave_it =
+        holder->pool ? text_format(arena, "leave that memory for %s to release", holder->pool->name) : NULL;
     if (releases[holder->kind].use != facts->use) {
         return bad_pointer(arena, facts, "kind", text_format(arena, "is %s", releases[holder->kind].name),
                            leave_it ? leave_it : releases[holder->kind].fix);
@@ -113,7 +119,8 @@ static Finding *bad_release(Arena *arena, const PointerFacts *facts) {
 
 static Finding *bad_registration(Arena *arena, const PointerFacts *facts) {
     const Neighbour *holder = &facts->holder;
-    bool is_inside = facts->address >= holder->address && facts->size <= holder->address + holder->size - facts->address;
+    bool is_inside =
+        facts->address >= holder->address && facts->size <= holder->address + holder->size - facts->address;
     if (holder->kind == MEMORY_REGISTERED) {
         return bad_pointer(arena, facts, "registered",
                            text_format(arena, "%s already registered%s", is_inside ? "was" : "overlaps memory that was",
@@ -138,11 +145,26 @@ static Finding *bad_range(Arena *arena, const PointerFacts *facts) {
                      bytes_text(arena, facts->size), bytes_text(arena, holder->size - offset));
         return finding;
     }
-    if (facts->wanted == WANTS_HOST_MEMORY && !is_hosts(holder->kind) && holder->kind != MEMORY_MANAGED) {
-        return bad_pointer(arena, facts, "gpu", "is the GPU's memory, where the direction calls for the host's",
-                           "check the order of the arguments and the direction, or use cudaMemcpyDefault");
-    }
     return NULL;
+}
+
+static Finding *bad_sharing(Arena *arena, const PointerFacts *facts) {
+    static const FeatureId features[] = {[MEMORY_FROM_POOL] = FEATURE_POOLS,
+                                         [MEMORY_MAPPED] = FEATURE_VIRTUAL_MEMORY,
+                                         [MEMORY_MANAGED] = FEATURE_MANAGED_MEMORY,
+                                         [MEMORY_PINNED] = FEATURE_PINNING,
+                                         [MEMORY_REGISTERED] = FEATURE_REGISTERING};
+    const Neighbour *holder = &facts->holder;
+    if (holder->kind == MEMORY_PLAIN) {
+        return NULL;
+    }
+    const char *setting =
+        holder->pool && !is_hosts(holder->kind) ? holder->pool->without[features[holder->kind]] : NULL;
+    return bad_pointer(arena, facts, "unshareable",
+                       text_format(arena, "comes from %s, and only cudaMalloc's memory can be shared that way",
+                                   is_hosts(holder->kind) ? "the host" : feature_of(features[holder->kind])->name),
+                       setting ? text_format(arena, "make %s use cudaMalloc: %s", holder->pool->name, setting)
+                               : "allocate that buffer with cudaMalloc");
 }
 
 Finding *rule_bad_pointer(Arena *arena, const PointerFacts *facts) {
@@ -152,6 +174,8 @@ Finding *rule_bad_pointer(Arena *arena, const PointerFacts *facts) {
     Finding *finding = NULL;
     if (is_release(facts->use)) {
         finding = bad_release(arena, facts);
+    } else if (facts->use == POINTER_SHARED) {
+        finding = bad_sharing(arena, facts);
     } else {
         finding = facts->use == POINTER_REGISTERED ? bad_registration(arena, facts) : bad_range(arena, facts);
     }
@@ -163,9 +187,10 @@ Finding *rule_other_gpus_pointer(Arena *arena, const PointerFacts *facts) {
         return NULL;
     }
     return with_memory(
-        bad_pointer(arena, facts, "other-gpu",
-                    text_format(arena, "is on GPU %d while the thread uses GPU %d, which is likely the cause",
-                                facts->holders_gpu, facts->own_gpu),
-                    text_format(arena, "call cudaSetDevice(%d) first, and use a stream of that GPU", facts->holders_gpu)),
+        bad_pointer(
+            arena, facts, "other-gpu",
+            text_format(arena, "is on GPU %d while the thread uses GPU %d, which is likely the cause",
+                        facts->holders_gpu, facts->own_gpu),
+            text_format(arena, "call cudaSetDevice(%d) first, and use a stream of that GPU", facts->holders_gpu)),
         &facts->holder);
 }

@@ -8,30 +8,26 @@ typedef enum {
     POINTER_COPIED_TO,
     POINTER_COPIED_FROM,
     POINTER_FILLED,
+    POINTER_SHARED, /* with another process */
     POINTER_FREED,
     POINTER_FREED_AS_PINNED,
     POINTER_REGISTERED,
     POINTER_UNREGISTERED
 } PointerUse;
 
-typedef enum {
-    WANTS_EITHER,
-    WANTS_GPU_MEMORY,
-    WANTS_HOST_MEMORY
-} WantedMemory;
-
 typedef struct {
     const char *function;
     PointerUse use;
-    WantedMemory wanted;
+    bool must_be_cudas; /* ordinary host memory will not do */
     uint64_t address;
     uint64_t size;    /* 0 for a call that takes none */
     Neighbour holder; /* live; for a registration it may only overlap the range */
     Neighbour freed;  /* these two only if there is no holder */
     Neighbour lost;   /* never freed, but the driver no longer knows it */
     UserLine freed_at;
-    bool is_readable; /* by the host; looked into only if there is no holder */
-    int own_gpu;      /* of this thread */
+    bool is_readable;  /* by the host; looked into only if there is no holder */
+    bool is_read_only; /* and to be registered as writable */
+    int own_gpu;       /* of this thread */
     int holders_gpu;
 } PointerFacts;
 

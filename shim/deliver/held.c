@@ -115,8 +115,8 @@ Ticket held_add(Identity identity, Fate hold, bool lapses, const char *text, Sai
             held_pending += hold == FATE_PENDING;
             held->size = 0;
             /* The watcher could not tell that it had lapsed. */
-            held->is_offered = !lapses && identity.code != CODE_UNEXPLAINED && settings_want(identity.code, identity.severity) &&
-                               !identity_was_said(identity) &&
+            held->is_offered = !lapses && identity.code != CODE_UNEXPLAINED &&
+                               settings_want(identity.code, identity.severity) && !identity_was_said(identity) &&
                                handover_offer((size_t)(held - slots), ticket, hold == FATE_PENDING, text);
             pins_open(&held->pins);
             return ticket;

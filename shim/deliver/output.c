@@ -78,8 +78,9 @@ Ticket output_hold_again(Diagnosis *diagnosis, const Finding *finding, const Occ
     bool is_frameworks = lapses && caller && package_owns_its_kernels(package_of(caller->path));
     add_place(diagnosis, &copy, is_frameworks ? &(Occasion){0} : occasion, with_stack || (lapses && !is_frameworks));
     if (lapses) {
-        finding_fact(&copy, "held", "programs can recover from this; it is shown because this one did no more on the "
-                                    "GPU, and failed or read the error");
+        finding_fact(&copy, "held",
+                     "programs can recover from this; it is shown because this one did no more on the "
+                     "GPU, and failed or read the error");
         finding_keep_for_json(&copy, "held");
     } else if (hold != FATE_PENDING) {
         finding_fact(&copy, "held",
@@ -88,7 +89,8 @@ Ticket output_hold_again(Diagnosis *diagnosis, const Finding *finding, const Occ
     }
     const char *text = formatted(&copy);
     reporter = getpid();
-    return held_add(identity_of(&copy), hold, lapses, text, settings.ignored[copy.code] ? NULL : said_prepare(&copy, text));
+    return held_add(identity_of(&copy), hold, lapses, text,
+                    settings.ignored[copy.code] ? NULL : said_prepare(&copy, text));
 }
 
 void output_hold(Diagnosis *diagnosis, const Finding *finding, const Occasion *occasion, Fate hold) {

@@ -65,7 +65,7 @@ Occasion policy_occasion(const Call *call, const char *caller_file) {
                       .work_failed = work_failed,
                       .launch_failed = work_failed && role == ROLE_LAUNCH,
                       .is_incidental = role == ROLE_OTHER,
- .is_one_of_several = is_one_of_several,
+                      .is_one_of_several = is_one_of_several,
                       .is_a_question = role == ROLE_QUERY || role == ROLE_LOOKUP || role == ROLE_LAST_ERROR ||
                                        role == ROLE_INIT || role == ROLE_COMPILE,
                       .is_a_librarys = !reaches_the_program,

@@ -40,7 +40,8 @@ static void *descriptor_at(const uint64_t *word) {
 }
 
 static const char *take_cudnn_words(Diagnosis *diagnosis, const Call *call) {
-    void (*read)(char *, size_t) = (void (*)(char *, size_t))function_beside(diagnosis, call, "cudnnGetLastErrorString");
+    void (*read)(char *, size_t) =
+        (void (*)(char *, size_t))function_beside(diagnosis, call, "cudnnGetLastErrorString");
     char *text = arena_alloc(diagnosis->arena, LONGEST_CUDNN_WORDS);
     /* It aborts if the part that it needs is missing. */
     if (read && !status_means_missing_file(API_CUDNN, call->result)) {
@@ -52,8 +53,10 @@ static const char *take_cudnn_words(Diagnosis *diagnosis, const Call *call) {
 static const char *link_log(Diagnosis *diagnosis, const Call *call) {
     const uint64_t *pointer = call_argument(call, "link_pointer");
     uint64_t made = 0;
-    void *link = descriptor_at(pointer && memory_read((const void *)*pointer, &made, sizeof made) ? &made : call_argument(call, "link"));
-    int (*measure)(void *, size_t *) = (int (*)(void *, size_t *))function_beside(diagnosis, call, "nvJitLinkGetErrorLogSize");
+    void *link = descriptor_at(
+        pointer && memory_read((const void *)*pointer, &made, sizeof made) ? &made : call_argument(call, "link"));
+    int (*measure)(void *, size_t *) =
+        (int (*)(void *, size_t *))function_beside(diagnosis, call, "nvJitLinkGetErrorLogSize");
     int (*read)(void *, char *) = (int (*)(void *, char *))function_beside(diagnosis, call, "nvJitLinkGetErrorLog");
     size_t size = 0;
     if (!link || !measure || !read || measure(link, &size) != 0 || size > LONGEST_LOG) {
@@ -100,7 +103,8 @@ static void add_tensor(Diagnosis *diagnosis, const Call *call, const char *name,
     typedef int Describe(void *descriptor, int room, int *type, int *first, int *second, int *third);
     Arena *arena = diagnosis->arena;
     bool is_filter = text_matches("wDesc dwDesc", name);
-    Describe *describe = (Describe *)function_beside(diagnosis, call, is_filter ? "cudnnGetFilterNdDescriptor" : "cudnnGetTensorNdDescriptor");
+    Describe *describe = (Describe *)function_beside(
+        diagnosis, call, is_filter ? "cudnnGetFilterNdDescriptor" : "cudnnGetTensorNdDescriptor");
     void *descriptor = descriptor_at(call_argument(call, name));
     int type = 0;
     int format = 0;
@@ -118,7 +122,8 @@ static void add_tensor(Diagnosis *diagnosis, const Call *call, const char *name,
     LIST_PUSH(arena, &given->tensors,
               text_format(arena, "%.*s: %s %s%s%s", (int)(strlen(name) - strlen("Desc")), name,
                           constant_text(arena, "dataType", type), list_of(arena, name, sizes, count, false).text,
-                          is_filter ? "" : ", strides ", is_filter ? "" : list_of(arena, name, strides, count, false).text));
+                          is_filter ? "" : ", strides ",
+                          is_filter ? "" : list_of(arena, name, strides, count, false).text));
 }
 
 typedef int ReadAttribute(void *descriptor, int attribute, void *out, size_t size, size_t *written);
@@ -147,7 +152,8 @@ static void add_matrix(Diagnosis *diagnosis, const Call *call, const char *name,
                                 attribute_of(read, layout, LAYOUT_COLUMNS, sizeof(int64_t)),
                                 attribute_of(read, layout, LAYOUT_LEADING, sizeof(int64_t)),
                                 attribute_of(read, layout, LAYOUT_TYPE, sizeof(int32_t)),
-                                attribute_of(read, layout, LAYOUT_BATCH, sizeof(int32_t)), operation > 0, order == ORDER_BY_ROWS});
+                                attribute_of(read, layout, LAYOUT_BATCH, sizeof(int32_t)), operation > 0,
+                                order == ORDER_BY_ROWS});
     }
 }
 
@@ -177,7 +183,7 @@ Given call_given(Diagnosis *diagnosis, const Call *call) {
             const char *stem = text_split(arena, name, "[").items[0];
             LIST_PUSH(arena, &given.values, list_of(arena, stem, (const void *)word, (int)*rank, has_wide_sizes));
         } else if (!text_matches("_ link *_pointer", name)) {
-            bool is_wide = has_wide_sizes && text_matches("[mnk] ld? inc? batch*", name);
+            bool is_wide = has_wide_sizes && text_matches("[mnk] ld? batch*", name);
             add_value(arena, name, is_wide ? (int64_t)word : (int32_t)word, &given);
         }
     }

@@ -5,13 +5,13 @@
 #include "shim/record/sites.h"
 
 /* The framework that keeps the memory for its own allocator, or NULL. */
-static const char *pool_owner(Site site) {
+static const Package *pool_owner(Site site) {
     const Package *package = site.stack.count ? package_of(site.stack.items->file) : NULL;
     if (!package || !package->allocator.is_persistent) {
         return NULL;
     }
     const char *files = package->allocator.pool_files;
-    return !files || LIST_FIND(place, site.stack, text_matches(files, place->file)) ? package->name : NULL;
+    return !files || LIST_FIND(place, site.stack, text_matches(files, place->file)) ? package : NULL;
 }
 
 Neighbour neighbour_of(Diagnosis *diagnosis, AllocationSlot slot) {

@@ -13,8 +13,8 @@ const Finding *diagnose_capture(Diagnosis *diagnosis, const Call *call) {
         return NULL;
     }
     Arena *arena = diagnosis->arena;
-    bool is_echo = may_be_echo || call->result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
-                   call->function->role == ROLE_LAST_ERROR;
+    bool is_echo =
+        may_be_echo || call->result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED || call->function->role == ROLE_LAST_ERROR;
     CaptureSlot slot = capture_concerned(is_echo && !may_be_echo);
     CallMark own = call_mark(call);
     if (may_be_echo && (!slot.broken_by.function || slot.began.thread != own.thread)) {
@@ -25,7 +25,8 @@ const Finding *diagnose_capture(Diagnosis *diagnosis, const Call *call) {
                           .began = site_line(diagnosis, slot.began.site, NULL),
                           .capturing_thread = slot.began.thread,
                           .is_global = slot.mode == CU_STREAM_CAPTURE_MODE_GLOBAL,
-                          .is_broken = slot.broken_by.function || call->result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                          .is_broken = slot.broken_by.function ||
+                                       call->result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
                                        call->result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
                           .function = record_text(arena, the_record, culprit.function),
                           .result = culprit.result,

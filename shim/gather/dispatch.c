@@ -14,9 +14,9 @@
 #include "shim/record/words.h"
 
 static Diagnoser *const diagnosers[] = {
-    diagnose_crash,    diagnose_capture, diagnose_fork,    diagnose_failed_start, diagnose_no_context,
-    diagnose_ordinal,  diagnose_memory,  diagnose_gpu_code, diagnose_launch,      diagnose_pointer,
-    diagnose_feature,  diagnose_nccl, diagnose_nvrtc, diagnose_library,
+    diagnose_crash,   diagnose_capture, diagnose_fork,     diagnose_failed_start, diagnose_no_context,
+    diagnose_ordinal, diagnose_memory,  diagnose_gpu_code, diagnose_launch,       diagnose_pointer,
+    diagnose_feature, diagnose_nccl,    diagnose_nvrtc,    diagnose_library,
 };
 
 /* A runtime tries the driver first, and makes a context only when told that there is none. */
@@ -45,7 +45,7 @@ static void diagnose_inner(Diagnosis *diagnosis, void *context) {
     const Finding *finding = find_cause(diagnosis, call);
     policy_park(&diagnosis->inner, finding, call->result);
     diagnosis->inner.latest = call_as_failed(call);
-    diagnosis->inner.words = call->function->api == API_DRIVER ? driver_words(diagnosis->arena, call->result) : NULL;
+    diagnosis->inner.words = call_is_cudas(call) ? driver_words(diagnosis, call) : NULL;
     if (!finding || finding->may_be_a_probe) {
         repeats_note_lapsing(call, began);
     }
@@ -55,7 +55,7 @@ static const Finding *describe_call(Diagnosis *diagnosis, const Call *call) {
     if (!call_is_cudas(call)) {
         return describe_library_call(diagnosis, call);
     }
-    return rule_unexplained(diagnosis->arena, call_as_failed(call), call_drivers_words(diagnosis, call));
+    return rule_unexplained(diagnosis->arena, call_as_failed(call), driver_words(diagnosis, call));
 }
 
 static void diagnose_outermost(Diagnosis *diagnosis, void *context) {
@@ -133,6 +133,9 @@ void dispatch_failure(const Call *call) {
 
 void dispatch_end_of_call(void) {
     if (!this_thread.diagnosing) {
+        if (this_thread.inner_failed) {
+            driver_words_forget();
+        }
         diagnosis_free(this_thread.parked);
         this_thread.parked = NULL;
         this_thread.inner_failed = false;

@@ -50,20 +50,13 @@ static StringList gpus_out_of_reach(Arena *arena, int own) {
     return numbers;
 }
 
-static void add_limits(const Call *call, FeatureFacts *facts) {
+static uint64_t descriptor_limit_if_reached(void) {
     struct rlimit limit;
     int spare = open("/", O_PATH | O_CLOEXEC);
     if (spare >= 0) {
         close(spare);
-    } else if (errno == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        facts->descriptor_limit = limit.rlim_cur;
     }
-    const uint64_t *size = call_argument(call, "size");
-    bool pins = call->function->role == ROLE_PIN || call_argument(call, "registered");
-    if (pins && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
-        (size ? *size : call->details.size) > limit.rlim_cur) {
-        facts->locked_limit = limit.rlim_cur;
-    }
+    return spare < 0 && errno == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
 }
 
 const Finding *diagnose_feature(Diagnosis *diagnosis, const Call *call) {
@@ -74,22 +67,25 @@ const Finding *diagnose_feature(Diagnosis *diagnosis, const Call *call) {
     Host host = host_of_this_process(arena);
     FeatureFacts facts = {.call = call_as_failed(call),
                           .feature = feature_asked_for(call),
-                          .words = call_drivers_words(diagnosis, call),
+                          .words = driver_words(diagnosis, call),
                           .gpu = driver_platform(arena).gpu,
                           .ordinal = driver_active_device(),
                           .driver = driver_version(),
                           .platform = platform_detect(&host),
-                          .attribute = -1};
+                          .attribute = -1,
+                          .descriptor_limit = descriptor_limit_if_reached()};
     const Feature *feature = facts.feature;
     facts.call.function = this_thread.outermost->function->name;
-    add_limits(call, &facts);
+    const uint64_t *peer = call_argument(call, "peer");
+    facts.is_its_own_peer = peer && *peer == (uintptr_t)driver_current_context();
     if (feature) {
         int value = 0;
         bool is_told = feature->attribute &&
                        DRIVER(cuDeviceGetAttribute, &value, feature->attribute, facts.ordinal) == CUDA_SUCCESS;
         facts.attribute = is_told ? value : -1;
         facts.asker = asker_on_stack(diagnosis, feature->id);
-        facts.unreachable = feature->id == FEATURE_PEER_ACCESS ? gpus_out_of_reach(arena, facts.ordinal) : (StringList){0};
+        facts.unreachable =
+            feature->id == FEATURE_PEER_ACCESS ? gpus_out_of_reach(arena, facts.ordinal) : (StringList){0};
         facts.lacks_imex_channel =
             feature->id == FEATURE_FABRIC && !folder_names(arena, "/dev/nvidia-caps-imex-channels", NULL).count;
     }

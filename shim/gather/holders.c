@@ -30,8 +30,9 @@ static AllocationSums sums_by_site(Arena *arena, uint64_t *from_pools) {
             continue;
         }
         *from_pools += live.kind == MEMORY_FROM_POOL ? live.size : 0;
-        AllocationSlot *sum = LIST_FIND(known, sums, known->native_site == live.native_site &&
-                                                         known->python_site == live.python_site && known->api == live.api);
+        AllocationSlot *sum = LIST_FIND(known, sums,
+                                        known->native_site == live.native_site &&
+                                            known->python_site == live.python_site && known->api == live.api);
         if (sum) {
             sum->size += live.size;
         } else {
@@ -80,7 +81,8 @@ void add_own_holders(Diagnosis *diagnosis, MemoryFacts *facts) {
         LIST_PUSH(arena, &facts->own, holder);
     }
     if (facts->pool_reserved > from_pools) {
-        LIST_PUSH(arena, &facts->own, (OwnHolder){.name = "the spare memory of CUDA's pool", .size = facts->pool_reserved - from_pools});
+        LIST_PUSH(arena, &facts->own,
+                  (OwnHolder){.name = "the spare memory of CUDA's pool", .size = facts->pool_reserved - from_pools});
     }
     facts->knows_own = !RELAXED_LOAD(the_record->has_dropped_allocations);
 }

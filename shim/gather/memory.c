@@ -40,7 +40,8 @@ static MemoryFacts memory_facts(Diagnosis *diagnosis, const Call *call) {
                          .asked = registered ? *call_argument(call, "size") : call->details.size,
                          .ever_allocated = record_totals().allocated,
                          .pinned_host = call->function->role == ROLE_PIN || registered,
- .needed_by = outermost->role == ROLE_OTHER || !api_is_cudas(outermost->api) ? outermost->name : NULL,
+                         .needed_by =
+                             outermost->role == ROLE_OTHER || !api_is_cudas(outermost->api) ? outermost->name : NULL,
                          .handle_of = outermost->role == ROLE_HANDLE ? api_name(outermost->api) : NULL,
                          .shadow_gap_protected = shadow_gap_is_protected()};
     size_t free_bytes = 0;
@@ -72,7 +73,8 @@ const Finding *diagnose_memory(Diagnosis *diagnosis, const Call *call) {
     }
     add_own_holders(diagnosis, &facts);
     add_other_holders(diagnosis, &facts);
-    facts.request = role == ROLE_OTHER || this_thread.outermost->function->role == ROLE_TRY ? REQUEST_INCIDENTAL : REQUEST_FINAL;
+    facts.request =
+        role == ROLE_OTHER || this_thread.outermost->function->role == ROLE_TRY ? REQUEST_INCIDENTAL : REQUEST_FINAL;
     /* Reading the last error tells nothing of what was asked for, and an allocator may have recovered since. */
     facts.request = role == ROLE_LAST_ERROR ? REQUEST_MAY_NOT_MATTER : facts.request;
     return rule_out_of_memory(diagnosis->arena, &facts);

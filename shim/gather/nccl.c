@@ -4,6 +4,7 @@
 #include "shim/gather/arguments.h"
 #include "shim/gather/diagnosers.h"
 #include "shim/process/ask_driver.h"
+#include "shim/process/pointers.h"
 
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -31,9 +32,17 @@ static int ranks_on_this_machine(void) {
     return count > 0 ? count : 0;
 }
 
+static bool repeats_a_device(const Call *call) {
+    const uint64_t *count = call_argument(call, "count");
+    const int *devices = count ? (const int *)*call_argument(call, "devices_pointer") : NULL;
+    size_t readable =
+        devices && (int)*count > 0 ? memory_view(devices, *count * sizeof *devices).size / sizeof *devices : 0;
+    return FIND_AMONG(device, devices, readable,
+                      FIND_AMONG(earlier, devices, (size_t)(device - devices), *earlier == *device));
+}
+
 const Finding *diagnose_nccl(Diagnosis *diagnosis, const Call *call) {
-    const char *words = call->function->api == API_NCCL ? library_words(diagnosis, call) : NULL;
-    if (!words) {
+    if (call->function->api != API_NCCL) {
         return NULL;
     }
     struct statvfs shm = {0};
@@ -41,7 +50,8 @@ const Finding *diagnose_nccl(Diagnosis *diagnosis, const Call *call) {
     statvfs("/dev/shm", &shm);
     getrlimit(RLIMIT_MEMLOCK, &locked);
     NcclFacts facts = {.call = call_as_failed(call),
-                       .words = words,
+                       .words = library_words(diagnosis, call),
+                       .repeats_a_device = repeats_a_device(call),
                        .visible_gpus = (int)driver_gpus().count,
                        .local_ranks = ranks_on_this_machine(),
                        .visible_devices = getenv("CUDA_VISIBLE_DEVICES"),

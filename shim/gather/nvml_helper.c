@@ -28,7 +28,8 @@ _Static_assert(sizeof(GpuMemory) <= PIPE_BUF, "the answer is one write");
 #ifdef __x86_64__
 __attribute__((force_align_arg_pointer))
 #endif
-__attribute__((noreturn, used)) void helper_start(void);
+__attribute__((noreturn, used)) void
+helper_start(void);
 
 void helper_start(void) {
     static NvmlNotes notes;
@@ -62,7 +63,8 @@ __attribute__((noreturn, noinline)) static void go_between(Errand *errand) {
                                 (char *const *)errand->environment.items) == 0) {
         close(WRITE_END);
         errand->has_hung = poll(&(struct pollfd){READ_END, POLLIN, 0}, 1, PATIENCE_MILLISECONDS) != 1;
-        errand->has_answer = !errand->has_hung && read(READ_END, &errand->answer, sizeof errand->answer) == sizeof errand->answer;
+        errand->has_answer =
+            !errand->has_hung && read(READ_END, &errand->answer, sizeof errand->answer) == sizeof errand->answer;
         if (errand->has_hung) {
             kill(helper, SIGKILL);
         }

@@ -1,5 +1,6 @@
-/* Asking NVML who holds a GPU's memory. Opening that library here would take the loader's lock, and it can hang, so the
- * shim runs its own file as a program to ask. The program that is watched gets no signal and sees no child. */
+/* Asking NVML who holds a GPU's memory. Opening that library here would take the loader's lock and start a thread, and
+ * it can hang, so the shim runs its own file as a program to ask. The program that is watched gets no signal and sees
+ * no child. */
 #pragma once
 
 #include "core/facts/gpu_users.h"

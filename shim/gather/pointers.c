@@ -12,18 +12,17 @@
 static const struct {
     const char *name; /* in call_parameters */
     PointerUse use;
-    WantedMemory wanted;
-} parameters[] = {{"to", POINTER_COPIED_TO, WANTS_EITHER},
-                  {"gpu_to", POINTER_COPIED_TO, WANTS_GPU_MEMORY},
-                  {"host_to", POINTER_COPIED_TO, WANTS_HOST_MEMORY},
-                  {"from", POINTER_COPIED_FROM, WANTS_EITHER},
-                  {"gpu_from", POINTER_COPIED_FROM, WANTS_GPU_MEMORY},
-                  {"host_from", POINTER_COPIED_FROM, WANTS_HOST_MEMORY},
-                  {"filled", POINTER_FILLED, WANTS_GPU_MEMORY},
-                  {"freed", POINTER_FREED, WANTS_GPU_MEMORY},
-                  {"freed_pinned", POINTER_FREED_AS_PINNED, WANTS_HOST_MEMORY},
-                  {"registered", POINTER_REGISTERED, WANTS_HOST_MEMORY},
-                  {"unregistered", POINTER_UNREGISTERED, WANTS_HOST_MEMORY}};
+    bool must_be_cudas;
+} parameters[] = {{"to", POINTER_COPIED_TO, false},
+                  {"gpu_to", POINTER_COPIED_TO, true},
+                  {"from", POINTER_COPIED_FROM, false},
+                  {"gpu_from", POINTER_COPIED_FROM, true},
+                  {"filled", POINTER_FILLED, true},
+                  {"shared", POINTER_SHARED, true},
+                  {"freed", POINTER_FREED, true},
+                  {"freed_pinned", POINTER_FREED_AS_PINNED, true},
+                  {"registered", POINTER_REGISTERED, false},
+                  {"unregistered", POINTER_UNREGISTERED, true}};
 
 static uint64_t size_in_bytes(const Call *call) {
     static const char *const names[] = {"size", "size_in_2", "size_in_4"};
@@ -34,18 +33,6 @@ static uint64_t size_in_bytes(const Call *call) {
         }
     }
     return 0;
-}
-
-static WantedMemory wanted_by_direction(const Call *call, PointerUse use, WantedMemory otherwise) {
-    enum {
-        TO_GPU = 1,
-        FROM_GPU = 2
-    };
-    const uint64_t *kind = call_argument(call, "kind");
-    if (!kind || (uint32_t)*kind >= cudaMemcpyDefault) {
-        return otherwise;
-    }
-    return *kind & (use == POINTER_COPIED_TO ? TO_GPU : FROM_GPU) ? WANTS_GPU_MEMORY : WANTS_HOST_MEMORY;
 }
 
 /* Pieces of virtual memory that lie one after another are one buffer. Only its end matters here. */
@@ -66,7 +53,6 @@ static void look_up(Diagnosis *diagnosis, PointerFacts *facts) {
     DriverPointer known;
     uint64_t asked = is_range && around.holder.size ? around.holder.address : facts->address;
     bool has_answer = driver_pointer(asked, &known);
-    bool is_back_in_pool = !around.holder.size && around.is_whole && around.freed.allocation.kind == MEMORY_FROM_POOL;
     facts->own_gpu = driver_active_device();
     facts->holders_gpu = known.type ? known.device : facts->own_gpu;
     if (around.holder.size && (known.type || !has_answer)) {
@@ -74,7 +60,7 @@ static void look_up(Diagnosis *diagnosis, PointerFacts *facts) {
         if (facts->holder.kind == MEMORY_MAPPED) {
             join_pieces(&facts->holder, facts->address + facts->size);
         }
-    } else if (known.type && !is_back_in_pool) {
+    } else if (known.type) {
         facts->holder = (Neighbour){known.start, known.size,
                                     .kind = known.type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_PLAIN};
     } else {
@@ -86,7 +72,7 @@ static void look_up(Diagnosis *diagnosis, PointerFacts *facts) {
 }
 
 const Finding *diagnose_pointer(Diagnosis *diagnosis, const Call *call) {
-    static const int results[] = {cudaErrorInvalidValue, cudaErrorInvalidDevicePointer, cudaErrorInvalidMemcpyDirection,
+    static const int results[] = {cudaErrorInvalidValue, cudaErrorInvalidDevicePointer,
                                   cudaErrorHostMemoryAlreadyRegistered, cudaErrorHostMemoryNotRegistered};
     if (!the_record || !call_is_cudas(call) || !ARRAY_FIND(result, results, *result == call->result)) {
         return NULL;
@@ -99,10 +85,13 @@ const Finding *diagnose_pointer(Diagnosis *diagnosis, const Call *call) {
         }
         PointerFacts facts = {.function = this_thread.outermost->function->name,
                               .use = parameters[i].use,
-                              .wanted = wanted_by_direction(call, parameters[i].use, parameters[i].wanted),
+                              .must_be_cudas = parameters[i].must_be_cudas,
                               .address = *address,
                               .size = size_in_bytes(call)};
         look_up(diagnosis, &facts);
+        const uint64_t *flags = call_argument(call, "flags");
+        facts.is_read_only = flags && !(*flags & CU_MEMHOSTREGISTER_READ_ONLY) && facts.is_readable &&
+                             word_write_error((void *)(facts.address - facts.address % sizeof(uint32_t))) == EFAULT;
         const Finding *finding = rule_bad_pointer(diagnosis->arena, &facts);
         if (finding) {
             return finding;

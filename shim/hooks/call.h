@@ -79,3 +79,10 @@ int call_leave_slowly(HookEntry entry, int result, const void *caller, const Det
 /* The further arguments are fields of Details, evaluated only if there is something to look into. */
 #define CALL_LEAVE(entry, result, ...)                                                                                 \
     (call_leave_quietly(entry, result) ? 0 : call_leave_slowly(entry, result, CALLER, &(Details){__VA_ARGS__}))
+
+/* A field of Details: as many as call_parameters names, and at most three. */
+#define ARGUMENTS(...) THREE_WORDS(__VA_ARGS__, 0, 0, 0)
+#define THREE_WORDS(a, b, c, ...)                                                                                      \
+    .arguments = (const uint64_t[]) {                                                                                  \
+        (uint64_t)(a), (uint64_t)(b), (uint64_t)(c)                                                                    \
+    }

@@ -14,9 +14,6 @@
 
 #define ORDINAL(number) .has_ordinal = true, .ordinal = (number)
 #define FINDS(kind, out) .finds = HANDLE_##kind, .found = (void *const *)(out)
-/* As many as call_parameters names, and at most four. */
-#define ARGUMENTS(...) FOUR_WORDS(__VA_ARGS__, 0, 0, 0)
-#define FOUR_WORDS(a, b, c, d, ...) .arguments = (const uint64_t[]){(uint64_t)(a), (uint64_t)(b), (uint64_t)(c), (uint64_t)(d)}
 #define SHAPE(handle, gx, gy, gz, bx, by, bz, shared)                                                                  \
     .kernel = (handle), .has_shape = true, .shape = {{gx, gy, gz}, {bx, by, bz}, shared}
 
@@ -41,7 +38,7 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define HOOK(hook, enter, api, role, parameters, arguments, beginning, success, ...)                                   \
-    __attribute__((aligned(64), noinline)) int hook parameters {                                                       \
+    __attribute__((noinline)) int hook parameters {                                                                    \
         HookEntry entry = enter;                                                                                       \
         call_note_beginning(ROLE_##role, entry);                                                                       \
         bool is_lookup = API_##api == API_DRIVER && ROLE_##role == ROLE_LOOKUP;                                        \
@@ -58,7 +55,7 @@
     }
 #define DIRECT_HOOK(hook, ...)                                                                                         \
     static Binding binding_of_##hook __attribute__((aligned(64)));                                                     \
-    static HOOK(hook, call_enter_with(&binding_of_##hook), __VA_ARGS__)
+    __attribute__((aligned(64))) static HOOK(hook, call_enter_with(&binding_of_##hook), __VA_ARGS__)
 #define DIRECT_ENTRY(generic, hook) {(void *)generic, (void *)hook, &binding_of_##hook},
 
 #define HAND(api, name, since, role)

@@ -51,12 +51,12 @@ void hook_cudnnGetLastErrorString(char *out, size_t size) {
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define NCCL_HOOK(name, parameters, arguments)                                                                         \
+#define NCCL_HOOK(name, parameters, arguments, ...)                                                                    \
     int hook_##name parameters {                                                                                       \
         HookEntry entry = call_enter();                                                                                \
         int result = REAL(entry, name) arguments;                                                                      \
         nccl_answered(entry.binding, CALLER);                                                                          \
-        return CALL_LEAVE(entry, result); \
+        return CALL_LEAVE(entry, result, __VA_ARGS__);                                                                 \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -70,7 +70,7 @@ int hook_ncclCommGetAsyncError(void *communicator, int *out) {
 
 /* clang-format off */
 NCCL_HOOK(ncclGetVersion, (int *out), (out))
-NCCL_HOOK(ncclCommInitAll, (void **out, int count, const int *devices), (out, count, devices))
+NCCL_HOOK(ncclCommInitAll, (void **out, int count, const int *devices), (out, count, devices), ARGUMENTS(out, count, devices))
 NCCL_HOOK(ncclCommInitRank, (void **out, int count, NcclUniqueId id, int rank), (out, count, id, rank))
 NCCL_HOOK(ncclCommInitRankConfig, (void **out, int count, NcclUniqueId id, int rank, void *config), (out, count, id, rank, config))
 /* clang-format on */

@@ -18,7 +18,7 @@ typedef struct {
             bool opened_library;  /* which an old runtime has yet to be prepared for */
             bool follows_refusal; /* some thread was refused memory, and this call may show whether it recovers */
             bool inner_failed;    /* some call inside the outermost one failed */
-            bool follows_failure; /* the runtime's last error is set, and no work has succeeded since */
+            bool follows_failure; /* the runtime's last error is set, and no call has succeeded since */
         };
         unsigned needs_slow_path; /* any of these, in one load */
     };

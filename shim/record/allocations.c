@@ -51,8 +51,9 @@ void allocations_note_range(MemoryKind kind, uint64_t address, uint64_t size) {
     if (address <= KEY_BEING_WRITTEN || !record_is_ready()) {
         return;
     }
-    AllocationSlot allocation = {address, size, site_in_python(), site_in_native_code(NULL), (uint8_t)kind,
-                                 (uint8_t)this_thread.outermost->function->api};
+    AllocationSlot allocation = {address,          size,
+                                 site_in_python(), site_in_native_code(NULL),
+                                 (uint8_t)kind,    (uint8_t)this_thread.outermost->function->api};
     /* An address that comes again went with its context, without a free. */
     AllocationSlot *slot = take_slot_of(address);
     if (slot || (slot = take_room_for(address, size))) {

@@ -9,8 +9,8 @@
 
 /* What the call's arguments say. Pointers are the program's: read them through shim/process/pointers.h. */
 typedef struct {
-    const void *kernel; /* the driver's handle, or the host function that stands for it */
-    const void *symbol; /* the host variable that stands for one on the GPU */
+    const void *kernel;        /* the driver's handle, or the host function that stands for it */
+    const void *symbol;        /* the host variable that stands for one on the GPU */
     const uint64_t *arguments; /* at least as many as call_parameters names; NULL if the hook gives none */
     const void *launch_config;
     const void *kernel_node;

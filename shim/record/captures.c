@@ -27,7 +27,8 @@ Capture capture_of(CUstream stream) {
         return (Capture){0};
     }
     bool ends_in_one = status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1;
-    return (Capture){status != CU_STREAM_CAPTURE_STATUS_NONE, status == CU_STREAM_CAPTURE_STATUS_INVALIDATED, ends_in_one ? *newest : NULL};
+    return (Capture){status != CU_STREAM_CAPTURE_STATUS_NONE, status == CU_STREAM_CAPTURE_STATUS_INVALIDATED,
+                     ends_in_one ? *newest : NULL};
 }
 
 static uint32_t thread_id(void) {
@@ -39,7 +40,7 @@ static bool is_open(const CaptureSlot *slot) {
 }
 
 static void close_slots_of(uint64_t queue) {
-    FOR_EACH_CAPTURE (slot) {
+    FOR_EACH_CAPTURE(slot) {
         __atomic_compare_exchange_n(&slot->key, &(uint64_t){queue}, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     }
 }
@@ -65,7 +66,7 @@ void captures_note_beginning(CUstream stream, CUstreamCaptureMode mode) {
 
 void captures_note_end(CUstream stream, int result) {
     bool has_ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
-                     result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+                     result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED || result == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
     unsigned open = RELAXED_LOAD(captures_open);
     while (has_ended && open &&
            !__atomic_compare_exchange_n(&captures_open, &open, open - 1, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
@@ -77,7 +78,7 @@ void captures_note_end(CUstream stream, int result) {
 
 void captures_forget(void) {
     if (captures_may_be_open() && record_is_ready()) {
-        FOR_EACH_CAPTURE (slot) {
+        FOR_EACH_CAPTURE(slot) {
             close_slots_of(RELAXED_LOAD(slot->key));
         }
     }
@@ -122,7 +123,7 @@ CallMark call_mark(const Call *call) {
 }
 
 /* Another thread's own stream cannot be asked about, and only a global capture forbids things to other threads. */
-static bool is_broken(const CaptureSlot *slot, uint32_t thread) {
+static bool is_broken(const CaptureSlot *slot, uint32_t thread, int result) {
     CUstream stream = (CUstream)slot->stream;
     if (stream == CU_STREAM_PER_THREAD && slot->began.thread != thread) {
         return slot->mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -132,7 +133,8 @@ static bool is_broken(const CaptureSlot *slot, uint32_t thread) {
     }
     /* If it is over already, this call was the one to end it. */
     Capture capture = capture_of(stream);
-    return capture.is_broken || (!capture.is_open && slot->began.thread == thread);
+    return capture.is_broken ||
+           (!capture.is_open && (slot->began.thread == thread || result == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD));
 }
 
 void captures_note_failure(const Call *call) {
@@ -141,9 +143,10 @@ void captures_note_failure(const Call *call) {
         return;
     }
     CallMark mark = call_mark(call);
-    FOR_EACH_CAPTURE (slot) {
+    FOR_EACH_CAPTURE(slot) {
         bool could_have = result_is_about_capture(call->result) || slot->began.thread == mark.thread;
-        if (is_open(slot) && !RELAXED_LOAD(slot->broken_by.result) && could_have && is_broken(slot, mark.thread) &&
+        if (is_open(slot) && !RELAXED_LOAD(slot->broken_by.result) && could_have &&
+            is_broken(slot, mark.thread, mark.result) &&
             __atomic_compare_exchange_n(&slot->broken_by.result, &(int32_t){0}, mark.result, false, __ATOMIC_RELAXED,
                                         __ATOMIC_RELAXED)) {
             RELAXED_STORE(slot->broken_by.site, mark.site);

@@ -18,7 +18,7 @@ void last_error_follow(const Call *call) {
         last.result = text_starts_with(function->name, "cudaPeek") ? last.result : 0;
     } else if (call->result) {
         last = (LastError){function, call->site, is_the_last(call) ? last.reason : 0, call->result, false};
-    } else if (call_does_work(call)) {
+    } else if (function->role != ROLE_ERROR_TEXT) {
         last.was_ignored = true;
     }
     this_thread.follows_failure = last.result && !last.was_ignored;

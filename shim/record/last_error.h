@@ -8,7 +8,7 @@ typedef struct {
     EntryId site;
     EntryId reason; /* the headline of its finding, or 0 */
     int result;
-    bool was_ignored; /* later work has succeeded */
+    bool was_ignored; /* a later call has succeeded */
 } LastError;
 
 /* The program's own call has returned, with a failure or while this_thread.follows_failure. */

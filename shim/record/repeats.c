@@ -25,9 +25,13 @@ static _Atomic uint64_t milliseconds_spent;
 static uint64_t hash_of_arguments(uint64_t site, const Call *call) {
     const Details *details = &call->details;
     const LaunchShape *shape = &details->shape;
-    uint64_t values[] = {(uintptr_t)details->kernel, (uintptr_t)details->symbol,
-                         (uintptr_t)details->module, details->size,
-                         (uint64_t)details->ordinal, shape->dynamic_shared, call->site};
+    uint64_t values[] = {(uintptr_t)details->kernel,
+                         (uintptr_t)details->symbol,
+                         (uintptr_t)details->module,
+                         details->size,
+                         (uint64_t)details->ordinal,
+                         shape->dynamic_shared,
+                         call->site};
     Bytes name = details->name ? memory_text(details->name, LONGEST_NAME) : (Bytes){0};
     uint64_t hash = hash_add(hash_add(site, values, sizeof values), name.data, name.size);
     return hash_add(hash_add(hash, shape->grid, sizeof shape->grid), shape->block, sizeof shape->block);

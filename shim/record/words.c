@@ -28,8 +28,8 @@ static ThreadWords *own_words(void) {
     return words;
 }
 
-/* A failure is any lines of reason, and then "Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuMemcpy". The driver may
- * hold its locks here. */
+/* A failure is any lines of reason, and then "Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuMemcpy". The runtime's
+ * own failures have no such last line. The driver may hold its locks here. */
 static void hear_driver(void *data UNUSED, CUlogLevel level, char *message, size_t length) {
     static const char last_line[] = "Returning ";
     if (level != CU_LOG_LEVEL_ERROR || this_thread.diagnosing || !this_thread.outermost || !record_is_ready()) {
@@ -37,6 +37,7 @@ static void hear_driver(void *data UNUSED, CUlogLevel level, char *message, size
     }
     int saved_errno = errno;
     ThreadWords *words = own_words();
+    this_thread.inner_failed = true; /* so that the end of the call is seen */
     size_t used = words->result ? 0 : strlen(words->driver);
     char line[LONGEST_DRIVER_WORDS];
     snprintf(line, sizeof line, "%.*s", (int)length, message);
@@ -58,16 +59,19 @@ void driver_words_listen(void) {
     }
 }
 
-const char *driver_words(Arena *arena, int result) {
+const char *driver_words(Diagnosis *diagnosis, const Call *call) {
     const ThreadWords *words = this_thread.slot ? own_words() : NULL;
-    return words && words->result == result && *words->driver ? text_copy(arena, words->driver) : NULL;
+    bool is_runtimes = call->function->api == API_RUNTIME;
+    if (words && *words->driver && (words->result == call->result || (is_runtimes && !words->result))) {
+        return text_copy(diagnosis->arena, words->driver);
+    }
+    return is_runtimes && diagnosis->inner.latest.result == call->result ? diagnosis->inner.words : NULL;
 }
 
-const char *call_drivers_words(Diagnosis *diagnosis, const Call *call) {
-    if (call->function->api == API_DRIVER) {
-        return driver_words(diagnosis->arena, call->result);
+void driver_words_forget(void) {
+    if (this_thread.slot) {
+        own_words()->driver[0] = '\0';
     }
-    return diagnosis->inner.latest.result == call->result ? diagnosis->inner.words : NULL;
 }
 
 void cudnn_words_keep(const char *text) {

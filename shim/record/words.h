@@ -6,11 +6,11 @@
 /* Has the driver report its failures to the shim, if it can, from CUDA 12.9 on. Call it once CUDA has started. */
 void driver_words_listen(void);
 
-/* The reason that the driver logged for this thread's latest failure, if that had this result. Otherwise NULL. */
-const char *driver_words(Arena *arena, int result);
+/* The reason that was logged for this failure of the driver or the runtime, or NULL. */
+const char *driver_words(Diagnosis *diagnosis, const Call *call);
 
-/* The same for a call of the driver's, or for one of the runtime's that has passed the driver's result on. */
-const char *call_drivers_words(Diagnosis *diagnosis, const Call *call);
+/* The program's own call has ended. */
+void driver_words_forget(void);
 
 enum {
     LONGEST_CUDNN_WORDS = 8192 /* with the NUL */

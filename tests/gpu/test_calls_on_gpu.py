@@ -70,6 +70,8 @@ def expect(command_of):
     def check(case, code, *phrases, **env):
         program, *arguments = case.split()
         result = run([*command_of(program), *arguments], cwd=PROGRAMS, env={"CUDAWHY_FORMAT": "text", **env})
+        # A process that has no descriptor left cannot open its log.
+        result.log = result.log or result.stderr
         record(f"call: {case}", {f"exit status {result.returncode}": result.stderr[-400:], "log": result.log})
         assert re.findall(r"^cudawhy: \w+\[(.*?)\]", result.log, re.MULTILINE) == [code], str(result)
         assert [phrase for phrase in phrases if with_lines(program, phrase) not in result.log] == [], str(result)
@@ -95,6 +97,9 @@ def expect(command_of):
     ("reset", "bad-pointer", ["reset", "{reset}"]),
     ("fabric", "feature-missing", ["fabric handles", "{fabric}"]),
     ("descriptors", "feature-missing", ["all 256", "ulimit -n"]),
+    ("multicast", "feature-missing", ["MULTICAST_SUPPORTED is 0", "{multicast}"]),
+    ("swapped", "bad-pointer", ["destination", "ordinary host memory", "{swapped}"]),
+    ("huge_stack", "unexplained", ["Invalid requested stack size", "{huge_stack}"]),
     ("untimed_event", "unexplained", ["EventElapsedTime", "{untimed_event}"]),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_mistake_in_c(expect, runtime, mistake, code, phrases):
@@ -110,7 +115,7 @@ def test_mistake_in_c(expect, runtime, mistake, code, phrases):
     ("libraries cusolver_after_crash", "kernel-fault", ["{crash}"]),
     ("libraries fft", "bad-argument", ["nx=0", "{fft}"]),
     ("libraries link", "library-refused", ["Undefined reference to 'absent'", "{link}"]),
-    ("libraries nccl_shared", "nccl-shared-gpu", ["Duplicate GPU", "{nccl_shared}"]),
+    ("libraries nccl_shared", "nccl-shared-gpu", ["same GPU twice", "{nccl_shared}"]),
     ("libraries nccl_interface", "nccl-network", ["NCCL_SOCKET_IFNAME=absent0", "{nccl_interface}"]),
     ("libraries nccl_peer", "nccl-network", ["Connection refused", "{nccl_peer}"]),
     ("libraries nccl_root", "bad-argument", ["invalid root 5", "{nccl_root}"]),
@@ -124,11 +129,17 @@ def test_mistake_in_c(expect, runtime, mistake, code, phrases):
     ("cupy double_free", "bad-pointer", ["already freed at {first_free}", "{double_free}", "{allocated}"]),
     ("cupy oversize", "bad-pointer", ["too short by 3000 bytes", "{oversize}"]),
     ("cupy register_twice", "bad-pointer", ["already registered at {first_registration}", "{register_twice}"]),
-    ("cupy fabric", "feature-missing", ["fabric handles", "{fabric}"]),
+    ("cupy own_peer", "feature-missing", ["its own peer", "{own_peer}"]),
+    ("cupy share_pool", "bad-pointer", ["memory pools", "{share_pool}"]),
     ("cupy fft", "bad-argument", ["-4", "{fft}"]),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_mistake(expect, case, code, phrases):
     expect(case, code, *phrases)
+
+
+def test_pytorch_cannot_share_virtual_memory_without_descriptors(expect):
+    expect("torch descriptors", "feature-missing", "all 256", "{descriptors}",
+           PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True")
 
 
 def test_cudnns_reason_is_shown_and_the_program_still_gets_it(expect, command_of):

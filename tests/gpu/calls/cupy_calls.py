@@ -15,8 +15,9 @@ elif sys.argv[1] == "oversize":
 elif sys.argv[1] == "register_twice":
     runtime.hostRegister(host.ctypes.data, host.size, 0)  # first_registration
     runtime.hostRegister(host.ctypes.data, host.size, 0)  # register_twice
-elif sys.argv[1] == "fabric":
-    kind = runtime.MemPoolProps(runtime.cudaMemAllocationTypePinned, 8, runtime.cudaMemLocationTypeDevice, 0)
-    runtime.memPoolCreate(kind)  # fabric
+elif sys.argv[1] == "own_peer":
+    runtime.deviceEnablePeerAccess(0)  # own_peer
+elif sys.argv[1] == "share_pool":
+    runtime.ipcGetMemHandle(runtime.mallocAsync(1000, 0))  # share_pool
 elif sys.argv[1] == "fft":
     cufft.Plan1d(-4, cufft.CUFFT_C2C, 1)  # fft

@@ -13,8 +13,8 @@ struct NcclId {
 extern "C" {
 int cublasCreate_v2(void **handle);
 int cublasSgemm_v2(void *, int, int, int, int, int, float *, void *, int, void *, int, float *, void *, int);
-int cublasGemmEx(void *, int, int, int, int, int, float *, void *, int, int, void *, int, int, float *, void *, int, int,
-                 int, int);
+int cublasGemmEx(void *, int, int, int, int, int, float *, void *, int, int, void *, int, int, float *, void *, int,
+                 int, int, int);
 int cudnnCreate(void **handle);
 int cudnnCreateTensorDescriptor(void **descriptor);
 int cudnnSetTensor4dDescriptor(void *, int, int, int, int, int, int);

@@ -1,5 +1,6 @@
 // usage: native MISTAKE
-// Makes one mistake, and ends as a program that checks its calls would. The comments mark the lines that tests look for.
+// Makes one mistake, and ends as a program that checks its calls would. The comments mark the lines that tests look
+// for.
 #include <cuda.h>
 
 #include <cstdio>
@@ -19,7 +20,8 @@
         }                                                                                                              \
     } while (0)
 
-__global__ void work() {}
+__global__ void work() {
+}
 
 static std::string mistake;
 static char *gpu, *spare;
@@ -70,7 +72,7 @@ static void pointer() {
     } else if (mistake == "swapped") {
         CHECK(cudaMemcpy(host, gpu, 8, cudaMemcpyHostToDevice)); // swapped
     } else if (mistake == "register_twice" || mistake == "leftover") {
-        CHECK(cudaHostRegister(host, 8192, 0));             // first_registration
+        CHECK(cudaHostRegister(host, 8192, 0));              // first_registration
         cudaError_t again = cudaHostRegister(host, 8192, 0); // register_twice
         CHECK(mistake == "leftover" ? cudaSuccess : again);
         work<<<1, 1>>>();
@@ -88,6 +90,9 @@ static void feature() {
     if (mistake == "fabric") {
         kind.requestedHandleTypes = CU_MEM_HANDLE_TYPE_FABRIC;
         CHECK(cuMemCreate(&handle, 2 << 20, &kind, 0)); // fabric
+    } else if (mistake == "multicast") {
+        CUmulticastObjectProp group = {2, 2 << 20, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR};
+        CHECK(cuMulticastCreate(&handle, &group)); // multicast
     } else if (mistake == "descriptors") {
         int shared;
         rlimit few = {256, 256};
@@ -126,6 +131,8 @@ int main(int, char **argv) {
         CHECK(cudaEventRecord(event, stream));
         CHECK(cudaEventSynchronize(event));
         CHECK(cudaEventElapsedTime((float *)host, event, event)); // untimed_event
+    } else if (mistake == "huge_stack") {
+        CHECK(cudaDeviceSetLimit(cudaLimitStackSize, 1UL << 40)); // huge_stack
     } else if (mistake.find("capture") == 0) {
         capture();
     }

@@ -1,6 +1,8 @@
 """usage: torch_calls.py MISTAKE. The comments mark the lines that tests look for."""
 
+import contextlib
 import os
+import resource
 import sys
 import threading
 
@@ -46,6 +48,15 @@ def shared_gpu():
     os.environ["NCCL_SOCKET_IFNAME"] = "lo"
     torch.distributed.init_process_group("nccl", f"file://{sys.argv[2]}", rank=int(sys.argv[3]), world_size=2)
     torch.distributed.all_reduce(ones(8))  # shared_gpu
+
+
+def descriptors():
+    items = ones(8)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+    with contextlib.suppress(OSError):
+        while True:
+            os.dup(0)
+    items.untyped_storage()._share_cuda_()  # descriptors
 
 
 def int8():
