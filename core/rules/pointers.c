@@ -62,10 +62,11 @@ static Finding *outside_every_allocation(Arena *arena, const PointerFacts *facts
     if (facts->is_readable && !facts->must_be_cudas) {
         return NULL;
     }
-    /* The host's memory stays readable when it is unregistered, and may also have taken a freed address. */
-    bool is_as_it_was_left =
-        facts->freed.kind == MEMORY_REGISTERED ? facts->use == POINTER_UNREGISTERED : !facts->is_readable;
-    if (facts->freed.size && is_as_it_was_left) {
+    /* The host's memory stays readable when it is unregistered, and may also have taken a freed range. */
+    bool is_that_memory = facts->freed.kind == MEMORY_REGISTERED
+                              ? facts->use == POINTER_UNREGISTERED
+                              : !facts->is_readable || facts->address == facts->freed.address;
+    if (facts->freed.size && is_that_memory) {
         return was_freed(arena, facts);
     }
     if (facts->lost.size) {

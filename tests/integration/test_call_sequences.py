@@ -88,9 +88,9 @@ def test_a_small_card_that_others_have_filled_is_blamed_on_them(steps):
     assert "another process" in finding.text
 
 
-def test_after_frees_this_process_is_not_assumed_to_be_the_holder(steps):
+def test_memory_that_this_process_has_freed_is_not_laid_to_it(steps):
     finding = run([steps, *["borrow=500"] * 100, "allocate=1000"], env=simulated(used_mib=81000)).only("out-of-memory")
-    assert "nvidia-smi" in finding.fixes[0] and finding.fixes[-1].startswith("if this process holds it")
+    assert "nvidia-smi" in finding.fixes[0] and finding.facts["holder"] == "likely another process: this one holds nothing"
 
 
 @pytest.mark.parametrize("before, after, codes", [

@@ -50,3 +50,52 @@ def test_a_lazy_import_is_bound_by_the_loader_at_its_first_call(tmp_path):
         for (size_t size = 1; size <= 3; size++) printf("%d", work(size));"""
     result = unchanged([program(tmp_path / "app", body), plugin, runtime])
     assert result.stdout == "002" and result.only("out-of-memory")
+
+
+WIDE = """typedef struct { long first, second; } Pair;
+typedef struct { long words[%d]; } Big;
+int cublasSgemm_v2(int a, double b, long c, float d, long e, long f, long g, long h, Big big, double i, int j) BODY(
+    printf("%%d %%g %%ld %%g %%ld %%ld %%ld %%ld %%g %%d", a, b, c, d, e, f, g, h, i, j);
+    for (size_t k = 0; k < sizeof big / 8; k++) printf(" %%ld", big.words[k]);
+    errno = 42;
+    return a;)
+double cublasDdot(double a) BODY(return a * 2;)
+Pair cublasPair_v2(long a) BODY(return (Pair){a << 32, 9};)
+"""
+WIDE_CALLS = """void calls(void) {
+    Big big;
+    for (size_t i = 0; i < sizeof big / 8; i++) big.words[i] = 100 + i;
+    for (int i = 0; i < 3; i++) {
+        int result = cublasSgemm_v2(i == 2 ? 13 : 0, 1.5, 2, 3.5f, 4, 5, 6, 7, big, 8.5, 9);
+        int error = errno;
+        Pair pair = cublasPair_v2(i);
+        printf(" = %d %d %g %ld %ld\\n", result, error, cublasDdot(i), pair.first, pair.second);
+    }
+}"""
+
+
+@pytest.mark.parametrize("binding", ["lazy", "now"])
+@pytest.mark.parametrize("file, words, codes", [("libcublas.so.13", 28, 1), ("libmine.so", 200, 0)])
+def test_the_general_hook_passes_on_any_signature_and_leaves_other_makers_functions_alone(tmp_path, binding, file, words, codes):
+    stand_in = library(tmp_path / file, "#define BODY(...) { __VA_ARGS__ }\n" + WIDE % words)
+    app = program(tmp_path / "app", "calls();", stand_in, f"-Wl,-z,{binding}",
+                  before="#define BODY(...) ;\n" + WIDE % words + WIDE_CALLS)
+    result = unchanged([app])
+    assert result.stdout.count(" = ") == 3 and len(result.findings) == codes
+
+
+def test_the_general_hook_reads_nothing_past_the_top_of_a_coroutines_stack(tmp_path):
+    stand_in = library(tmp_path / "libcublas.so.13", "int cublasSaxpy_v2(int a, int b, int c, int d, int e, int f, int g, "
+                                                     'int h, int i) { printf("%d ", i); return a; }')
+    app = program(tmp_path / "app", """ucontext_t back, fiber;
+        char *stack = mmap(0, 2 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mprotect(stack + (1 << 20), 1 << 20, PROT_NONE);
+        getcontext(&fiber);
+        fiber.uc_stack = (stack_t){stack, 0, 1 << 20};
+        fiber.uc_link = &back;
+        makecontext(&fiber, work, 0);
+        swapcontext(&back, &fiber);""", stand_in, "-w", before="""#include <sys/mman.h>
+        #include <ucontext.h>
+        void work(void) { for (int i = 0; i < 3; i++) cublasSaxpy_v2(i / 2 * 13, 0, 0, 0, 0, 0, 0, 0, 7 + i); }""")
+    result = unchanged([app])
+    assert result.stdout == "7 8 9 " and result.codes == ["unexplained"]

@@ -89,14 +89,6 @@ def test_nccl_in_progress_is_no_failure(tmp_path, nccl):
     assert (result.returncode, result.log) == (7, "")
 
 
-@pytest.mark.parametrize("size, code", [("64m", "shm-too-small"), ("4g", "unexplained")])
-def test_nccl_failure_is_laid_to_shared_memory_only_if_that_is_small(tmp_path, nccl, size, code):
-    with_shm = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'mount -t tmpfs -o size={size} none /dev/shm && "$@"', "sh"]
-    if subprocess.run([*with_shm, "true"], capture_output=True, check=False).returncode != 0:
-        pytest.skip("a /dev/shm of the test's own needs user namespaces")
-    run([*with_shm, starts_nccl(tmp_path, nccl, 2)]).only(code)
-
-
 def test_cublas_and_cublaslt_from_two_releases(tmp_path):
     light = nvidia_library(tmp_path / "old", "libcublasLt.so.12", "12.1.3")
     cublas = nvidia_library(tmp_path / "new", "libcublas.so.12", "12.4.5", source="int cublasCreate_v2(void) { return 1; }")

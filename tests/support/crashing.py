@@ -38,7 +38,7 @@ def driver_program(folder, *lines, before="", flags=()):
     (folder / "header.h").write_text(f"{HEADER}{before}\nint main(int argc, char **argv) {{\n")
     (folder / "app.c").write_text("\n".join(lines) + "\n}\n")
     return compile_c(folder / "app.c", folder / "app", "-include", folder / "header.h", f"-I{cuda_include()}", "-pthread",
-                     SIMULATOR / "libcuda.so.1", f"-Wl,-rpath,{SIMULATOR}", *flags)
+                     SIMULATOR / "libcuda.so.1", *flags, f"-Wl,-rpath,{SIMULATOR}")
 
 
 def cubin_of(source, text, *flags):

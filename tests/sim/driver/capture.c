@@ -1,6 +1,8 @@
 /* Capturing streams into graphs. */
 #include "stream.h"
 
+static Stream *_Atomic global_capture;
+
 bool is_capturing(const CapturePoint *point) {
     return point->graph && point->graph->capture_id == point->id;
 }
@@ -8,6 +10,11 @@ bool is_capturing(const CapturePoint *point) {
 CUresult capture_break(const CapturePoint *point, CUresult error) {
     point->graph->capture_is_broken = true;
     return error;
+}
+
+CUresult capture_forbids_unsafe_calls(void) {
+    const Stream *stream = global_capture;
+    return stream ? capture_break(&stream->point, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) : CUDA_SUCCESS;
 }
 
 CUresult capture_work(CapturePoint *point, const Work *work) {
@@ -42,7 +49,6 @@ CUresult capture_join(Stream *stream, const CapturePoint *point) {
 
 CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
     static _Atomic uint64_t captures;
-    (void)mode;
     Stream *stream = NULL;
     RETURN_IF_FAILED(context_state());
     RETURN_IF_FAILED(find_stream(handle, &stream));
@@ -55,6 +61,7 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
     Graph *graph = handle_create(HANDLE_GRAPH, sizeof *graph);
     graph->capture_id = ++captures;
     graph->capture_origin = stream;
+    global_capture = mode == CU_STREAM_CAPTURE_MODE_GLOBAL ? stream : NULL;
     stream->point = (CapturePoint){.graph = graph, .id = graph->capture_id};
     return CUDA_SUCCESS;
 }
@@ -73,6 +80,7 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph *captured) {
         return capture_break(&stream->point, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
     }
     graph->capture_id = 0;
+    global_capture = NULL;
     if (graph->capture_is_broken) {
         graph_free(graph);
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;

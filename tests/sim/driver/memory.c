@@ -1,24 +1,69 @@
 /* Device memory is host memory, mapped without reserving it, so that gigabytes cost nothing until they are touched. */
+#include "log.h"
 #include "stream.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     PITCH_ALIGNMENT = 512
 };
+
+typedef enum {
+    ON_GPU,
+    PINNED,
+    REGISTERED
+} Residence;
 
 typedef struct Allocation {
     struct Allocation *next;
     void *start;
     size_t size;
     Gpu *gpu;
+    Residence residence;
 } Allocation;
 
 static Allocation *allocations;
 static pthread_mutex_t allocations_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* A copy of one that overlaps the range; zeroed if none does. */
+static Allocation allocation_in(CUdeviceptr start, size_t size) {
+    pthread_mutex_lock(&allocations_lock);
+    const Allocation *known = allocations;
+    while (known && start - (CUdeviceptr)known->start >= known->size && (CUdeviceptr)known->start - start >= size) {
+        known = known->next;
+    }
+    Allocation copy = known ? *known : (Allocation){0};
+    pthread_mutex_unlock(&allocations_lock);
+    return copy;
+}
+
+static CUresult keep(void *start, size_t size, Residence residence) {
+    Allocation *allocation = start == MAP_FAILED ? NULL : malloc(sizeof *allocation);
+    if (!allocation) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    current_gpu()->used += residence == ON_GPU ? size : 0;
+    pthread_mutex_lock(&allocations_lock);
+    *allocation = (Allocation){allocations, start, size, current_gpu(), residence};
+    allocations = allocation;
+    pthread_mutex_unlock(&allocations_lock);
+    return CUDA_SUCCESS;
+}
+
+static void *fresh_memory(size_t size) {
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+/* A module's variables are no allocations, so any memory that is mapped will do. */
+static bool holds_range(CUdeviceptr start, size_t size) {
+    Allocation known = allocation_in(start, 1);
+    return known.size ? size <= (CUdeviceptr)known.start + known.size - start
+                      : !size || msync((void *)(start - start % (size_t)getpagesize()), 1, MS_ASYNC) == 0;
+}
 
 static size_t free_bytes(const Gpu *gpu) {
     size_t used = gpu->used;
@@ -37,19 +82,8 @@ CUresult cuMemAlloc(CUdeviceptr *memory, size_t size) {
     if (size == 0) {
         return CUDA_ERROR_INVALID_VALUE;
     }
-    Gpu *gpu = current_gpu();
-    Allocation *allocation = size <= free_bytes(gpu) ? malloc(sizeof *allocation) : NULL;
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    void *start = allocation ? mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0) : MAP_FAILED;
-    if (!allocation || start == MAP_FAILED) {
-        free(allocation);
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    }
-    gpu->used += size;
-    pthread_mutex_lock(&allocations_lock);
-    *allocation = (Allocation){.next = allocations, .start = start, .size = size, .gpu = gpu};
-    allocations = allocation;
-    pthread_mutex_unlock(&allocations_lock);
+    void *start = size <= free_bytes(current_gpu()) ? fresh_memory(size) : MAP_FAILED;
+    RETURN_IF_FAILED(keep(start, size, ON_GPU));
     *memory = (CUdeviceptr)start;
     return CUDA_SUCCESS;
 }
@@ -72,11 +106,11 @@ CUresult cuMemAllocAsync(CUdeviceptr *memory, size_t size, CUstream stream) {
 }
 ALSO_NAMED(cuMemAllocAsync, cuMemAllocAsync_ptsz);
 
-CUresult cuMemFree(CUdeviceptr memory) {
+static CUresult release(CUdeviceptr memory, Residence residence) {
     RETURN_IF_FAILED(wait_for_context());
     pthread_mutex_lock(&allocations_lock);
     Allocation **link = &allocations;
-    while (*link && (CUdeviceptr)(*link)->start != memory) {
+    while (*link && ((CUdeviceptr)(*link)->start != memory || (*link)->residence != residence)) {
         link = &(*link)->next;
     }
     Allocation *allocation = *link;
@@ -87,14 +121,65 @@ CUresult cuMemFree(CUdeviceptr memory) {
     if (!allocation) {
         return CUDA_ERROR_INVALID_VALUE;
     }
-    allocation->gpu->used -= allocation->size;
-    munmap(allocation->start, allocation->size);
+    allocation->gpu->used -= residence == ON_GPU ? allocation->size : 0;
+    if (residence != REGISTERED) {
+        munmap(allocation->start, allocation->size);
+    }
     free(allocation);
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemFree(CUdeviceptr memory) {
+    return release(memory, ON_GPU);
+}
+
+CUresult cuMemHostAlloc(void **memory, size_t size, unsigned flags) {
+    (void)flags;
+    RETURN_IF_FAILED(context_state());
+    RETURN_IF_FAILED(capture_forbids_unsafe_calls());
+    *memory = fresh_memory(size);
+    return keep(*memory, size, PINNED);
+}
+
+CUresult cuMemFreeHost(void *memory) {
+    return release((CUdeviceptr)memory, PINNED);
+}
+
+CUresult cuMemHostRegister(void *memory, size_t size, unsigned flags) {
+    (void)flags;
+    RETURN_IF_FAILED(context_state());
+    Allocation known = allocation_in((CUdeviceptr)memory, size);
+    if (known.size) {
+        return known.residence == REGISTERED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED : CUDA_ERROR_INVALID_VALUE;
+    }
+    return keep(memory, size, REGISTERED);
+}
+
+CUresult cuMemHostUnregister(void *memory) {
+    return allocation_in((CUdeviceptr)memory, 1).size ? release((CUdeviceptr)memory, REGISTERED)
+                                                      : CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): cuda.h declares it so */
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **answers, CUdeviceptr address) {
+    Allocation known = allocation_in(address, 1);
+    for (unsigned i = 0; i < count && known.size; i++) {
+        if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+            *(unsigned *)answers[i] = known.residence == ON_GPU ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+        } else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
+            *(int *)answers[i] = known.gpu->ordinal;
+        } else {
+            *(size_t *)answers[i] = attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE ? known.size : (size_t)known.start;
+        }
+    }
+    return driver_state();
+}
+
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size) {
     RETURN_IF_FAILED(wait_for_stream(CU_STREAM_LEGACY));
+    if (!holds_range(to, size) || !holds_range((CUdeviceptr)from, size)) {
+        return REFUSE(CUDA_ERROR_INVALID_VALUE, "The copy does not fit");
+    }
     memcpy((void *)to, from, size);
     return CUDA_SUCCESS;
 }
@@ -109,7 +194,7 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s
 }
 ALSO_NAMED(cuMemcpyAsync, cuMemcpyAsync_ptsz);
 
-/* No host memory is pinned here, and a copy into other memory returns only when it is done. */
+/* A copy into memory that is not pinned returns only when it is done. */
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream handle) {
     Stream *stream = NULL;
     RETURN_IF_FAILED(cuMemcpyAsync((CUdeviceptr)to, from, size, handle));
@@ -119,6 +204,10 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream han
 ALSO_NAMED(cuMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2_ptsz);
 
 CUresult cuMemsetD8Async(CUdeviceptr memory, unsigned char value, size_t size, CUstream stream) {
+    const Gpu *owner = allocation_in(memory, 1).gpu;
+    if (!holds_range(memory, size) || owner != current_gpu()) {
+        return REFUSE(CUDA_ERROR_INVALID_VALUE, NULL);
+    }
     return submit(stream,
                   &(Work){.type = CU_GRAPH_NODE_TYPE_MEMSET, .to = (void *)memory, .filling = value, .size = size});
 }

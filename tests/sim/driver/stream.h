@@ -41,4 +41,7 @@ CUresult capture_join(Stream *stream, const CapturePoint *point);
 /* Returns `error`. The capture's later calls fail too. */
 CUresult capture_break(const CapturePoint *point, CUresult error);
 
+/* Breaks the latest capture, whichever thread began it, if that is open and its mode is global. */
+CUresult capture_forbids_unsafe_calls(void);
+
 #endif

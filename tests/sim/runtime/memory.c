@@ -23,6 +23,10 @@ cudaError_t cudaFree(void *memory) {
     return AFTER(enter_context(), memory ? driver.cuMemFree((CUdeviceptr)memory) : CUDA_SUCCESS);
 }
 
+cudaError_t cudaHostRegister(void *memory, size_t size, unsigned flags) {
+    return AFTER(enter_context(), driver.cuMemHostRegister(memory, size, flags));
+}
+
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
     return AFTER(enter_context(), driver.cuMemGetInfo(available, total));
 }
