@@ -9,7 +9,7 @@
     }
 
 #define TORCH_BUILD .builds = {{"TORCH_CUDA_ARCH_LIST=\"", AS_DOTTED, ";", "\""}}
-#define TORCH_SETTINGS "PYTORCH_CUDA_ALLOC_CONF or PYTORCH_ALLOC_CONF"
+#define TORCH_WITHOUT(setting) ("remove " setting " from PYTORCH_CUDA_ALLOC_CONF or PYTORCH_ALLOC_CONF")
 #define TORCH_WHEEL(release, variant)                                                                                  \
     .install = "install PyTorch " release "'s " variant " build: pip install --force-reinstall 'torch==" release       \
                ".*' --index-url https://download.pytorch.org/whl/" variant
@@ -57,8 +57,8 @@ static const Package packages[] = {
                    .helpers = "libc10*", .workspace_files = "libtorch_cuda*",
                    .workspace_function = "raw_cudnn_convolution", .pool_files = "libc10_cuda.so* libtorch_cuda*",
                    .cache_advice = "PyTorch keeps what its tensors have freed, until you call torch.cuda.empty_cache()"},
-     .without = {[FEATURE_POOLS] = "remove backend:cudaMallocAsync from " TORCH_SETTINGS,
-                 [FEATURE_VIRTUAL_MEMORY] = "remove expandable_segments:True from " TORCH_SETTINGS,
+     .without = {[FEATURE_POOLS] = TORCH_WITHOUT("backend:cudaMallocAsync"),
+                 [FEATURE_VIRTUAL_MEMORY] = TORCH_WITHOUT("expandable_segments:True"),
                  [FEATURE_PINNING] = "set pin_memory=False", [FEATURE_REGISTERING] = "set pin_memory=False",
                  [FEATURE_IPC] = "send tensor.cpu() to the other process",
                  [FEATURE_MULTICAST] = "export TORCH_SYMM_MEM_DISABLE_MULTICAST=1"},

@@ -26,7 +26,7 @@ static Finding *with_ways_round(Finding *finding, const FeatureFacts *facts) {
     if (facts->platform.wsl || facts->platform.jetson) {
         finding_text(finding, "system", facts->platform.wsl ? "WSL" : "Jetson");
     }
-    if (facts->asker) {
+    if (facts->feature && facts->asker) {
         finding_fix(finding, "%smake %s do without it: %s", lead, facts->asker->name,
                     facts->asker->without[facts->feature->id]);
     } else if (facts->feature) {

@@ -46,7 +46,7 @@
     CALL(cuMemAllocManaged, 6000)                                                                                      \
     CALL(cuMemAllocAsync, 11020)                                                                                       \
     CALL(cuMemFree, 3020)                                                                                              \
-    CALL(cuMemHostRegister, 6050) \
+    CALL(cuMemHostRegister, 6050)                                                                                      \
     CALL(cuMemcpyHtoD, 3020)                                                                                           \
     CALL(cuMemcpyDtoH, 3020)                                                                                           \
     CALL(cuMemcpyAsync, 4000)                                                                                          \
