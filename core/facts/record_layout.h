@@ -134,6 +134,7 @@ typedef struct {
 typedef struct {
     uint64_t key; /* the queue on which it began, or 0 once it has ended */
     uint64_t stream;
+    uint64_t context;
     uint64_t serial;
     uint32_t mode;
     CallMark began;

@@ -12,23 +12,16 @@ static const CallFamily families[] = {
     {"cusolverDn", "libcusolver", API_CUSOLVER},
     {"cusolverSp", "libcusolver", API_CUSOLVER},
     {"cusparse", "libcusparse", API_CUSPARSE},
-    {"nccl", "libnccl", API_NCCL},
+    {"nccl", "libnccl.", API_NCCL},
     {"nvJitLink", "libnvJitLink", API_NVJITLINK},
     {"__nvJitLink", "libnvJitLink", API_NVJITLINK},
 };
 
 /* How their names start, after the prefix. */
-static const char *const routine_questions[] = {"CtxGetApiVersion",
-                                                "CtxGetDevice",
-                                                "CtxGetId",
-                                                "DevicePrimaryCtxGetState",
-                                                "DeviceGetAttribute",
-                                                "GetExportTable",
-                                                "Occupancy",
-                                                "PointerGetAttribute",
-                                                "StreamGetCaptureInfo",
-                                                "StreamIsCapturing",
-                                                "ThreadExchangeStreamCaptureMode"};
+static const char *const routine_questions[] = {
+    "CtxGetApiVersion",         "CtxGetDevice",      "CtxGetId",
+    "DevicePrimaryCtxGetState", "GetExportTable",    "PointerGetAttribute",
+    "StreamGetCaptureInfo",     "StreamIsCapturing", "ThreadExchangeStreamCaptureMode"};
 
 const CallFamily *call_family(const char *name) {
     for (const CallFamily *family = families; family < families + COUNT_OF(families); family++) {
@@ -45,6 +38,10 @@ const CallFamily *call_family(const char *name) {
     return NULL;
 }
 
+bool file_is_a_watched_library(const char *path) {
+    return ARRAY_FIND(family, families, !api_is_cudas(family->api) && text_starts_with(path_name(path), family->file));
+}
+
 /* In both tables the first row that matches wins. */
 /* clang-format off */
 static const struct {
@@ -52,7 +49,7 @@ static const struct {
     CallRole role;
 } roles[] = {
     {"*GetError* *GetLastError* *GetStatus[NS]* cublasLt*Version cu[bd]*GetCudartVersion cudnn*Version *Backdoor* "
-     "*Internal cublasLtDisable* cublasXerbla cudaCreateChannelDesc cudaRegister* ncclResetDebugInit ncclDebug*",
+     "*Internal cublasLtDisable* cublasXerbla cudaCreateChannelDesc cudaRegister* ncclResetDebugInit",
      ROLE_UNWATCHED},
     {"cusolver??Create cusparseCreate ncclGetUniqueId ncclCommInit* ncclCommSplit ncclCommShrink", ROLE_HANDLE},
     {"cublasLtMatmulAlgo* cudnnBackend* cudnnConvolution* cudnnFind* cudnnGetConvolution* cudnn*Fused* "
@@ -63,10 +60,11 @@ static const struct {
     {"cublasLt* cublas[GS]et* cublasDestroy_v2", ROLE_OTHER},
     {"cublas*_v2 cublas*_64 cublas*Ex cublas*Batched cublasHgemm cublas?gemm3m cublas?geam cublas?dgmm cublas????kx "
      "cublas?t[pr]tt[pr] cublasXt*", ROLE_OPERATION},
-    {"cublas*", ROLE_UNWATCHED}, /* the first cuBLAS interface, whose functions return their answers */
+    {"ncclComm* ncclGroup* ncclMem* ncclRedOp* ncclWin* nccl*Signal", ROLE_OTHER},
+    {"cublas* nccl*", ROLE_UNWATCHED}, /* the first cuBLAS interface and NCCL's helpers return their answers */
     {"cuMemcpy* cudaMemcpy* cuMemset* cudaMemset*", ROLE_WORK},
     {"cuIpcGet* cudaIpcGet* cuMemGet* cu*GetDefaultMemPool", ROLE_OTHER},
-    {"cu[A-Z]*Get* cuGet* cuda*Get* cu*Query* cu*CanAccessPeer", ROLE_QUERY},
+    {"cu[A-Z]*Get* cuGet* cuda*Get* cu*Query* cu*CanAccessPeer cu*Occupancy*", ROLE_QUERY},
 };
 
 #define PRODUCT "_ transa transb m n k _ "

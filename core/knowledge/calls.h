@@ -40,6 +40,9 @@ typedef struct {
  * is an answer. It calls nothing that could take a lock. */
 const CallFamily *call_family(const char *name);
 
+/* Whether the file is one of the libraries that such functions belong to, other than the driver and the runtime. */
+bool file_is_a_watched_library(const char *path);
+
 CallRole call_role(const char *name);
 
 /* The names of its integer and pointer parameters, in order and separated by spaces, with "_" for one that tells

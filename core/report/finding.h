@@ -52,6 +52,7 @@ typedef struct {
     Severity severity;
     When when;
     bool may_be_a_probe;  /* healthy programs fail this way too, and go on */
+    bool is_a_mistake;    /* even if the program goes on, so it needs no warning that it may be harmless */
     const char *cause;    /* the same for one failure in every process and release: "no-kernel-image/train/sm_75" */
     const char *once_per; /* a process says one finding for each code and this; the detail, unless a rule sets it */
     const char *summary;  /* stands alone: lower case, no full stop */

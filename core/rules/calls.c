@@ -50,10 +50,10 @@ Finding *rule_no_context(Arena *arena, const char *function, bool another_thread
 
 Finding *rule_leftover_error(Arena *arena, const LeftoverFacts *facts) {
     FailedCall reader = facts->reader;
-    Finding *finding = finding_new(
-        arena, CODE_LEFTOVER_ERROR, SEVERITY_ERROR, text_format(arena, "%s/%d", facts->function, reader.result),
-        "error %d%s is left over from an earlier call, %s, which the program did not clear", reader.result,
-        reader.meaning ? text_format(arena, " (%s)", reader.meaning) : "", facts->function);
+    Finding *finding = finding_new(arena, CODE_LEFTOVER_ERROR, SEVERITY_ERROR,
+                                   text_format(arena, "%s/%d", facts->function, reader.result),
+                                   "error %d%s is left over from an earlier call, %s", reader.result,
+                                   reader.meaning ? text_format(arena, " (%s)", reader.meaning) : "", facts->function);
     const char *line = user_line_phrase(arena, facts->line);
     finding->once_per = text_format(arena, "%s %s", finding->once_per, line ? line : "");
     finding->when = WHEN_PROGRAM_NOTICES;

@@ -33,14 +33,15 @@ static const Offence offences[] = {
     {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "*Synchronize* *Query*", "waited for the GPU, or asked how far it had got",
      "captured work does not run yet, so " BEFORE_OR_AFTER,
      ".item(), .cpu(), .tolist(), print, nonzero, indexing by a mask and `if tensor` all wait"},
-    {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "*Host*", "pinned or released host memory", BEFORE_OR_AFTER, NULL},
+    {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "*Host *HostAlloc *Host*egister* *AllocHost*",
+     "pinned or released host memory", BEFORE_OR_AFTER, NULL},
     {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "*Malloc* *Alloc* *Free*", "allocated or freed memory",
      BEFORE_OR_AFTER ", or use cudaMallocAsync and cudaFreeAsync on the capturing stream", NULL},
     {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "cublas* cudnn* cufft* cusolver* cusparse* nccl*",
      "did something that a capture forbids",
      "run the same work once before the capture, so that the library has set itself up", NULL},
     {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, NULL, "is not allowed during a capture", BEFORE_OR_AFTER, NULL},
-    {0, NULL, "failed during it", "mend that call first", NULL},
+    {0, NULL, "failed", "mend that call first", NULL},
 };
 
 static Finding *capture_finding(Arena *arena, const CaptureFacts *facts, const char *summary) {
@@ -49,8 +50,9 @@ static Finding *capture_finding(Arena *arena, const CaptureFacts *facts, const c
                                    "%s", summary);
     finding->once_per = text_format(arena, "%s%s%s", finding->once_per, user_line_after(arena, "", facts->line),
                                     user_line_after(arena, "", facts->began));
-    finding->when = facts->is_broken ? WHEN_FOUND : WHEN_WORK_FAILS;
-    finding->may_be_a_probe = !facts->is_broken;
+    finding->when = WHEN_PROGRAM_NOTICES;
+    finding->may_be_a_probe = true;
+    finding->is_a_mistake = true;
     return finding;
 }
 

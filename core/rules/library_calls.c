@@ -54,6 +54,7 @@ static Finding *broken_rule(Arena *arena, const LibraryCallFacts *facts, const c
                             const char *fix) {
     Finding *finding = about_call(arena, facts, CODE_BAD_ARGUMENT, cause,
                                   text_format(arena, "%s was given %s", facts->call.function, what));
+    finding->is_a_mistake = true;
     finding_fix(finding, "%s", fix);
     return finding;
 }
@@ -165,14 +166,13 @@ static const char *advice_for(Arena *arena, const LibraryCallFacts *facts, Statu
     }
     switch (blame) {
     case BLAMES_SUPPORT:
-        if (facts->call.api == API_CUBLAS) {
-            return is_of_eight_bits(arena, &facts->given)
-                       ? "with 8-bit types, transpose A and not B, make every size and leading dimension a multiple of "
-                         "16, "
-                         "and check that the output's type goes with them"
-                       : "give A and B the same type, with an output and a compute type that cuBLAS lists for it";
+        if (facts->call.api == API_CUBLAS && is_of_eight_bits(arena, &facts->given)) {
+            return "with 8-bit types, transpose A and not B, make every size and leading dimension a multiple of 16, "
+                   "and check that the output's type goes with them";
         }
-        return "try a more common type, contiguous data or smaller sizes";
+        return number_or(&facts->given, "Atype", 0) != number_or(&facts->given, "Btype", 0)
+                   ? "give A and B the same type"
+                   : "try a more common type, contiguous data or smaller sizes";
     case BLAMES_MEMORY:
         return "work in smaller pieces, or free memory first";
     case BLAMES_ARGUMENTS:
@@ -205,6 +205,8 @@ Finding *rule_library_refused(Arena *arena, const LibraryCallFacts *facts) {
     Finding *finding = about_call(
         arena, facts, CODE_LIBRARY_REFUSED, text_format(arena, "%d", call.result),
         text_format(arena, "%s %s %s", api_name(call.api), complaints[blame], call_name(arena, call.function)));
+    /* Programs fall back on another type, or make room and ask again. */
+    finding->when = blame == BLAMES_SUPPORT || blame == BLAMES_MEMORY ? WHEN_PROGRAM_NOTICES : WHEN_WORK_FAILS;
     finding_words(finding, "cuda", inner);
     if (blame == BLAMES_MEMORY && facts->total) {
         finding_fact(finding, "memory", "%s free of %s", text_size(arena, facts->free), text_size(arena, facts->total));

@@ -8,8 +8,7 @@ static Finding *out_of_memory(Arena *arena, const MemoryFacts *facts, const char
     Finding *finding = finding_new(arena, CODE_OUT_OF_MEMORY, SEVERITY_ERROR, cause, "%s", summary);
     static const When when[] = {[REQUEST_FINAL] = WHEN_FOUND,
                                 [REQUEST_MAY_BE_REPEATED] = WHEN_ALLOCATOR_GIVES_UP,
-                                [REQUEST_MAY_NOT_MATTER] = WHEN_PROGRAM_NOTICES,
-                                [REQUEST_INCIDENTAL] = WHEN_WORK_FAILS};
+                                [REQUEST_MAY_NOT_MATTER] = WHEN_PROGRAM_NOTICES};
     finding->when = when[facts->request];
     if (facts->asked) {
         finding_number(finding, "asked_bytes", facts->asked);

@@ -10,8 +10,8 @@
 typedef enum {
     REQUEST_FINAL,           /* for a context, a module or a handle, or of a size that makes no sense */
     REQUEST_MAY_BE_REPEATED, /* by an allocator, which may free its cache and ask again */
-    REQUEST_MAY_NOT_MATTER,  /* for workspace, or known only from the last error */
-    REQUEST_INCIDENTAL,      /* by a call that the program may be able to do without */
+    REQUEST_MAY_NOT_MATTER,  /* for workspace, by a call that the program may do without, or known only from the last
+                                error */
 } MemoryRequest;
 
 enum {

@@ -61,7 +61,7 @@ static Finding *no_interface(Arena *arena, const NcclFacts *facts) {
     const char *setting = facts->socket_interface;
     Finding *finding = nccl_finding(
         arena, facts, CODE_NCCL_NETWORK, "interface",
-        setting ? text_format(arena, "NCCL_SOCKET_IFNAME=%s matches no network interface that is up", setting)
+        setting ? text_format(arena, "NCCL_SOCKET_IFNAME=%s leaves NCCL no network interface that is up", setting)
                 : "NCCL finds no network interface that it can use");
     add_interfaces(finding, facts);
     StringList outward =
@@ -143,7 +143,8 @@ static Finding *bad_argument(Arena *arena, const NcclFacts *facts) {
         nccl_finding(arena, facts, CODE_BAD_ARGUMENT, text_format(arena, "%s/nccl", facts->call.function),
                      text_format(arena, "NCCL refused an argument of %s", facts->call.function));
     finding->once_per = facts->words;
-    finding_fix(finding, "correct what the reason names; ranks and roots count from 0");
+    finding_fix(finding, "correct what the reason names%s",
+                strstr(facts->words, "rank") || strstr(facts->words, "root") ? "; ranks count from 0" : "");
     return finding;
 }
 

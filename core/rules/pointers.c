@@ -22,6 +22,7 @@ static Finding *bad_pointer(Arena *arena, const PointerFacts *facts, const char 
                     "%s %s %s", subject, facts->function, what);
     finding->when = WHEN_WORK_FAILS;
     finding->may_be_a_probe = true;
+    finding->is_a_mistake = true;
     finding_fact(finding, "pointer", "0x%" PRIx64, facts->address);
     finding_keep_for_json(finding, "pointer");
     finding_fix(finding, "%s", fix);
@@ -70,7 +71,7 @@ static Finding *outside_every_allocation(Arena *arena, const PointerFacts *facts
         return was_freed(arena, facts);
     }
     if (facts->lost.size) {
-        return with_memory(bad_pointer(arena, facts, "reset", "went with its context, in a reset of the device",
+        return with_memory(bad_pointer(arena, facts, "reset", "likely went with its context, in a reset of the device",
                                        "free memory before cudaDeviceReset, and allocate afresh after it"),
                            &facts->lost);
     }

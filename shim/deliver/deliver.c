@@ -24,7 +24,7 @@ bool deliver_failure(Diagnosis *diagnosis, const Finding *finding, const Call *c
     Occasion occasion = policy_occasion(call, caller ? caller->path : NULL);
     occasion.gpu = finding->when == WHEN_GPU_IS_WANTED ? gpu_intent(diagnosis->arena) : GPU_INTENT_UNKNOWN;
     deliver(diagnosis, finding, occasion);
-    return policy_lapses(finding, &occasion) && !occasion.work_failed && !identity_was_said(identity_of(finding));
+    return policy_lapses(finding, &occasion) && !identity_was_said(identity_of(finding));
 }
 
 const char *deliver_load(Diagnosis *diagnosis, FindingList findings, Open open) {
@@ -81,6 +81,8 @@ void deliver_end(bool in_failure) {
         return;
     }
     held_release(BY_DUE_TIME, UINT64_MAX);
+    /* A program that never got its graph, and did no more, has not done its work. */
+    held_release(BY_CODE, CODE_CAPTURE_BROKEN);
     /* With the cause known, what was only suspected would be noise. */
     if (in_failure && !claims_explain_failure()) {
         for (Code code = 0; code < CODE_COUNT; code++) {

@@ -18,6 +18,8 @@ typedef struct {
     bool is_offered; /* to the watcher of `cudawhy run` */
     bool lapses;
     uint64_t progress; /* when it was held */
+    const ThreadSlot *thread;
+    uint64_t thread_progress;
     _Atomic uint64_t size;
     _Atomic uint64_t due;
     Said *record; /* until it is published */
@@ -34,7 +36,15 @@ static uint64_t progress_now(void) {
     return totals.launches + totals.allocated;
 }
 
-static bool has_lapsed(const Held *held) {
+static uint64_t progress_of(const ThreadSlot *thread) {
+    return RELAXED_LOAD(thread->launches) + RELAXED_LOAD(thread->allocated);
+}
+
+/* A thread that reads the text of its own failure has not recovered, whatever the others have done. */
+static bool has_lapsed(const Held *held, bool text_is_read) {
+    if (held->lapses && text_is_read && held->thread && held->thread == this_thread.slot) {
+        return held->thread_progress != progress_of(held->thread);
+    }
     return held->lapses && held->progress != progress_now();
 }
 
@@ -57,7 +67,7 @@ static bool is_chosen(const Held *held, HeldBy by, uint64_t value) {
     case BY_CODE:
         return !is_pending && held->hold != FATE_UNTIL_READ && held->identity.code == value;
     case ANY_LAPSED:
-        return has_lapsed(held);
+        return has_lapsed(held, false);
     case ANY_TRY:
         return held->lapses && held->hold == FATE_UNTIL_FAILURE;
     default:
@@ -108,6 +118,8 @@ Ticket held_add(Identity identity, Fate hold, bool lapses, const char *text, Sai
             held->hold = hold;
             held->lapses = lapses;
             held->progress = lapses ? progress_now() : 0;
+            held->thread = this_thread.slot;
+            held->thread_progress = held->thread ? progress_of(held->thread) : 0;
             held->ticket = ticket;
             held->due = UINT64_MAX;
             held->record = record;
@@ -136,7 +148,7 @@ static bool let_go(HeldBy by, uint64_t value, bool say_it) {
         }
         held_pending -= held->hold == FATE_PENDING;
         bool watcher_said_it = held->is_offered && !handover_withdraw((size_t)(held - slots));
-        if (((say_it && !has_lapsed(held)) || watcher_said_it) && claim_to_say(held->identity)) {
+        if (((say_it && !has_lapsed(held, by == BY_STATUS)) || watcher_said_it) && claim_to_say(held->identity)) {
             any_was_said = true;
             said_publish(__atomic_exchange_n(&held->record, NULL, __ATOMIC_ACQ_REL));
             if (!watcher_said_it && settings_want(held->identity.code, held->identity.severity)) {
@@ -171,7 +183,7 @@ void held_set_wait(Ticket ticket, uint64_t size, uint64_t due) {
 const char *held_annotate(Ticket ticket, uint64_t status, const char *text) {
     const char *plain = text;
     FOR_EACH_HELD (held, ticket ? BY_TICKET : ANY_SUSPECT, ticket) {
-        if (text == plain && status_of(held) == status && !has_lapsed(held)) {
+        if (text == plain && status_of(held) == status && !has_lapsed(held, true)) {
             text = annotated(text, said_headline_in(__atomic_load_n(&held->record, __ATOMIC_ACQUIRE)));
         }
     }

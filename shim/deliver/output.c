@@ -77,15 +77,9 @@ Ticket output_hold_again(Diagnosis *diagnosis, const Finding *finding, const Occ
     /* Naming a framework's function takes milliseconds and tells the user nothing, and its tries are many. */
     bool is_frameworks = lapses && caller && package_owns_its_kernels(package_of(caller->path));
     add_place(diagnosis, &copy, is_frameworks ? &(Occasion){0} : occasion, with_stack || (lapses && !is_frameworks));
-    if (lapses) {
-        finding_fact(&copy, "held",
-                     "programs can recover from this; it is shown because this one did no more on the "
-                     "GPU, and failed or read the error");
-        finding_keep_for_json(&copy, "held");
-    } else if (hold != FATE_PENDING) {
-        finding_fact(&copy, "held",
-                     "this happened earlier, and may be harmless; it is shown because the program then "
-                     "failed, or read the error");
+    if (hold != FATE_PENDING && !finding->is_a_mistake) {
+        finding_fact(&copy, "held", "%smay be harmless; it is shown because the program then failed, or read the error",
+                     lapses ? "this " : "this happened earlier, and ");
     }
     const char *text = formatted(&copy);
     reporter = getpid();

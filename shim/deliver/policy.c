@@ -21,10 +21,7 @@ bool policy_lapses(const Finding *finding, const Occasion *occasion) {
     return finding->may_be_a_probe || occasion->is_incidental || occasion->is_one_of_several;
 }
 
-static Fate fate_of_failed_work(const Finding *finding, const Occasion *occasion) {
-    if (occasion->work_failed) {
-        return FATE_SAY;
-    }
+static Fate fate_of_suspect(const Finding *finding, const Occasion *occasion) {
     if (occasion->is_a_librarys && policy_lapses(finding, occasion)) {
         return FATE_DROP;
     }
@@ -37,13 +34,13 @@ static Fate fate_of_failed_work(const Finding *finding, const Occasion *occasion
 Fate policy_fate(const Finding *finding, const Occasion *occasion) {
     switch (finding->when) {
     case WHEN_WORK_FAILS:
-        return fate_of_failed_work(finding, occasion);
+        return occasion->work_failed ? FATE_SAY : fate_of_suspect(finding, occasion);
     case WHEN_LAUNCH_FAILS:
         return occasion->launch_failed ? FATE_SAY : FATE_DROP;
     case WHEN_GPU_IS_WANTED:
         return fate_of_failed_start(finding, occasion);
     case WHEN_PROGRAM_NOTICES:
-        return FATE_SUSPECT;
+        return fate_of_suspect(finding, occasion);
     case WHEN_NO_RELEASE_LOADS:
         return FATE_PROBE;
     case WHEN_ALLOCATOR_GIVES_UP:
@@ -64,7 +61,7 @@ Occasion policy_occasion(const Call *call, const char *caller_file) {
                       .kernel = call->details.kernel,
                       .work_failed = work_failed,
                       .launch_failed = work_failed && role == ROLE_LAUNCH,
-                      .is_incidental = role == ROLE_OTHER,
+                      .is_incidental = role == ROLE_OTHER || role == ROLE_OPERATION,
                       .is_one_of_several = is_one_of_several,
                       .is_a_question = role == ROLE_QUERY || role == ROLE_LOOKUP || role == ROLE_LAST_ERROR ||
                                        role == ROLE_INIT || role == ROLE_COMPILE,

@@ -54,7 +54,10 @@ static const char *take_cudnn_words(Diagnosis *diagnosis, const Call *call) {
 }
 
 static const char *link_log(Diagnosis *diagnosis, const Call *call) {
-    const uint64_t *pointer = call_argument(call, "link_pointer");
+    /* nvJitLinkCreate makes a handle even when it refuses an option, but not for other failures. */
+    static const int of_options[] = {1, 2, 11, 16, 17};
+    const uint64_t *pointer =
+        ARRAY_FIND(result, of_options, *result == call->result) ? call_argument(call, "link_pointer") : NULL;
     uint64_t made = 0;
     void *link = descriptor_at(
         pointer && memory_read((const void *)*pointer, &made, sizeof made) ? &made : call_argument(call, "link"));
@@ -167,10 +170,10 @@ static void add_value(Arena *arena, const char *name, int64_t value, Given *give
 Given call_given(Diagnosis *diagnosis, const Call *call) {
     Arena *arena = diagnosis->arena;
     Given given = {0};
-    StringList names = text_split(arena, call->details.arguments ? call_parameters(call->function->name) : NULL, " ");
+    StringList names = text_split(arena, call_parameters(call->function->name), " ");
     bool has_wide_sizes = text_matches("*64 cufftXtMakePlanMany", call->function->name);
     const uint64_t *rank = call_argument(call, "rank");
-    for (size_t i = 0; i < names.count; i++) {
+    for (size_t i = 0; call->details.arguments && i < names.count; i++) {
         const char *name = names.items[i];
         uint64_t word = call->details.arguments[i];
         if (strcmp(name, "computeDesc") == 0) {

@@ -120,7 +120,12 @@ void dispatch_failure(const Call *call) {
     bool read_again = call->function->role == ROLE_LAST_ERROR && call->result == this_thread.last_failure;
     bool nothing_new = this_thread.inner_failure_is_old && !this_thread.parked && call_is_cudas(call);
     this_thread.last_failure = call->result;
-    if (read_again || nothing_new) {
+    /* Programs enable peer access without asking whether they have it. */
+    bool is_done_already =
+        call_is_cudas(call) &&
+        (call->result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ||
+         (call->result == CUDA_ERROR_PEER_ACCESS_NOT_ENABLED && strstr(call->function->name, "Disable")));
+    if (read_again || nothing_new || is_done_already) {
         return;
     }
     /* If an inner step ran out of memory, such as making the context, asking again will not help: say it now. */

@@ -73,10 +73,10 @@ const Finding *diagnose_memory(Diagnosis *diagnosis, const Call *call) {
     }
     add_own_holders(diagnosis, &facts);
     add_other_holders(diagnosis, &facts);
-    facts.request =
-        role == ROLE_OTHER || this_thread.outermost->function->role == ROLE_TRY ? REQUEST_INCIDENTAL : REQUEST_FINAL;
+    CallRole outer = this_thread.outermost->function->role;
+    bool may_do_without = role != ROLE_CONTEXT && (outer == ROLE_OTHER || outer == ROLE_TRY || outer == ROLE_OPERATION);
     /* Reading the last error tells nothing of what was asked for, and an allocator may have recovered since. */
-    facts.request = role == ROLE_LAST_ERROR ? REQUEST_MAY_NOT_MATTER : facts.request;
+    facts.request = may_do_without || role == ROLE_LAST_ERROR ? REQUEST_MAY_NOT_MATTER : REQUEST_FINAL;
     return rule_out_of_memory(diagnosis->arena, &facts);
 }
 

@@ -1,5 +1,8 @@
 #include "shim/gather/nvml_helper.h"
 
+#include "core/base/clock.h"
+#include "core/facts/host.h"
+#include "core/facts/mapping.h"
 #include "core/facts/nvml.h"
 #include "shim/process/thread.h"
 
@@ -9,6 +12,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -17,7 +21,8 @@
 #define BUS_VARIABLE "CUDAWHY_HELPER_BUS"
 
 enum {
-    PATIENCE_MILLISECONDS = 2000,
+    PATIENCE_MILLISECONDS = 1000,
+    FRESH_MILLISECONDS = 2000,
     READ_END = 3,
     WRITE_END = 4
 };
@@ -106,16 +111,28 @@ __attribute__((noinline)) static void run_errand(Errand *errand) {
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
 }
 
-const GpuMemory *nvml_memory_of(Diagnosis *diagnosis, const char *bus) {
+/* A container's own filter lets processes start. One of the program's may kill it for that. */
+static bool may_start_a_process(Arena *arena) {
+    Host host = host_of_this_process(arena);
+    const char *status = host_text(&host, "/proc/thread-self/status");
+    const char *mode = labelled_value(arena, status, "Seccomp:");
+    const char *filters = labelled_value(arena, status, "Seccomp_filters:");
+    bool has_one_at_most = !filters || strcmp(filters, "1") == 0;
+    return !getauxval(AT_SECURE) &&
+           (!mode || strcmp(mode, "0") == 0 || (has_one_at_most && platform_detect(&host).container));
+}
+
+static const GpuMemory *ask_helper(Diagnosis *diagnosis, const char *bus) {
     static bool has_hung;
     Arena *arena = diagnosis->arena;
     const Object *loader = object_named(diagnosis_objects(diagnosis), "ld-linux");
-    const Object *shim = diagnosis_object_at(diagnosis, (const void *)helper_start);
-    if (!bus || !loader || !shim || getauxval(AT_SECURE) || RELAXED_LOAD(has_hung)) {
+    /* LD_PRELOAD may have named it from a folder that the program has left. */
+    const char *shim = mapping_at(arena, (uintptr_t)helper_start).path;
+    if (!loader || !shim || RELAXED_LOAD(has_hung) || !may_start_a_process(arena)) {
         return NULL;
     }
     Errand *errand = ARENA_NEW(arena, Errand);
-    *errand = (Errand){.command = {loader->path, shim->path, NULL}};
+    *errand = (Errand){.command = {loader->path, shim, NULL}};
     LIST_PUSH(arena, &errand->environment, text_format(arena, BUS_VARIABLE "=%s", bus));
     for (char **variable = environ; variable && *variable; variable++) {
         if (!text_starts_with(*variable, "LD_") || text_starts_with(*variable, "LD_LIBRARY_PATH=")) {
@@ -126,4 +143,34 @@ const GpuMemory *nvml_memory_of(Diagnosis *diagnosis, const char *bus) {
     run_errand(errand);
     RELAXED_STORE(has_hung, errand->has_hung);
     return errand->has_answer ? &errand->answer : NULL;
+}
+
+/* An allocator is often refused several times in a row. */
+const GpuMemory *nvml_memory_of(Diagnosis *diagnosis, const char *bus) {
+    static atomic_flag is_busy = ATOMIC_FLAG_INIT;
+    static GpuMemory latest;
+    static uint64_t latest_bus;
+    static uint64_t fresh_until;
+    if (!bus) {
+        return NULL;
+    }
+    GpuMemory *copy = ARENA_NEW(diagnosis->arena, GpuMemory);
+    uint64_t key = hash_add(0, bus, strlen(bus));
+    bool is_fresh = false;
+    if (!atomic_flag_test_and_set(&is_busy)) {
+        is_fresh = key == latest_bus && clock_milliseconds() < fresh_until;
+        *copy = latest;
+        atomic_flag_clear(&is_busy);
+    }
+    if (!is_fresh) {
+        const GpuMemory *answer = ask_helper(diagnosis, bus);
+        *copy = answer ? *answer : (GpuMemory){0};
+    }
+    if (!is_fresh && !atomic_flag_test_and_set(&is_busy)) {
+        latest = *copy;
+        latest_bus = key;
+        fresh_until = clock_milliseconds() + FRESH_MILLISECONDS;
+        atomic_flag_clear(&is_busy);
+    }
+    return copy;
 }

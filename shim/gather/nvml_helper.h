@@ -6,5 +6,5 @@
 #include "core/facts/gpu_users.h"
 #include "shim/process/diagnosis.h"
 
-/* NULL if there is no answer in time. */
+/* Its total is 0 if there is no answer in time. NULL for a NULL bus. */
 const GpuMemory *nvml_memory_of(Diagnosis *diagnosis, const char *bus);

@@ -1,6 +1,7 @@
 /* What the pointers are that a failed copy, fill, free or registration was given. */
 #include "core/rules/pointers.h"
 
+#include "core/facts/mapping.h"
 #include "shim/gather/bad_address.h"
 #include "shim/gather/diagnosers.h"
 #include "shim/process/ask_driver.h"
@@ -90,8 +91,10 @@ const Finding *diagnose_pointer(Diagnosis *diagnosis, const Call *call) {
                               .size = size_in_bytes(call)};
         look_up(diagnosis, &facts);
         const uint64_t *flags = call_argument(call, "flags");
-        facts.is_read_only = flags && !(*flags & CU_MEMHOSTREGISTER_READ_ONLY) && facts.is_readable &&
-                             word_write_error((void *)(facts.address - facts.address % sizeof(uint32_t))) == EFAULT;
+        if (flags && facts.is_readable) {
+            Mapping mapping = mapping_at(diagnosis->arena, facts.address);
+            facts.is_read_only = mapping.exists && !mapping.is_writable && !(*flags & CU_MEMHOSTREGISTER_READ_ONLY);
+        }
         const Finding *finding = rule_bad_pointer(diagnosis->arena, &facts);
         if (finding) {
             return finding;

@@ -1,39 +1,27 @@
 /* The hook of every function of NVIDIA's that has no row in functions.def. */
-#include "core/knowledge/packages.h"
 #include "shim/hooks/call.h"
 #include "shim/interpose/forwarding.h"
 #include "shim/process/live_tables.h"
 #include "shim/process/pages.h"
 #include "shim/record/record.h"
 
-typedef struct {
-    Binding *binding;
-    const void *caller;
-} FirstCall;
-
-/* Other software names its functions as NVIDIA does, and NVIDIA's libraries call private functions of each other. */
+/* Other software names its functions as NVIDIA does. */
 static void examine(Diagnosis *diagnosis UNUSED, void *context) {
-    const FirstCall *call = context;
-    Function *function = (Function *)call->binding->function;
+    Binding *binding = context;
+    Function *function = (Function *)binding->function;
     CallRole role = call_role(function->name);
-    Listed *caller = api_is_cudas(function->api) ? NULL : listing_pin_at(call->caller);
-    bool is_among_libraries = caller && file_is_nvidias(listed_object(caller)->path);
-    if (caller) {
-        listing_unpin(caller);
-    }
-    bool is_watched = role != ROLE_UNWATCHED && !is_among_libraries &&
-                      loaded_function(call_family(function->name)->file, function->name);
+    bool is_watched = role != ROLE_UNWATCHED && loaded_function(call_family(function->name)->file, function->name);
     RELAXED_STORE(function->role, role);
-    __atomic_store_n(&call->binding->standing, is_watched ? STANDING_WATCHED : STANDING_PASSED_BY, __ATOMIC_RELEASE);
+    __atomic_store_n(&binding->standing, is_watched ? STANDING_WATCHED : STANDING_PASSED_BY, __ATOMIC_RELEASE);
 }
 
 static Standing standing_of(const Binding *binding) {
     return __atomic_load_n(&binding->standing, __ATOMIC_ACQUIRE);
 }
 
-__attribute__((cold, noinline)) static bool turns_out_watched(const Binding *binding, const void *caller) {
+__attribute__((cold, noinline)) static bool turns_out_watched(const Binding *binding) {
     if (standing_of(binding) == STANDING_UNKNOWN) {
-        record_learn(examine, &(FirstCall){(Binding *)binding, caller});
+        record_learn(examine, (void *)binding);
         this_thread.entered = binding;
     }
     return standing_of(binding) == STANDING_WATCHED;
@@ -73,7 +61,7 @@ leave_slowly(HookEntry entry, const Registers *registers, const uint64_t *stack,
 
 void *general_call(Registers *registers, const uint64_t *stack, const void *caller) {
     const Binding *binding = this_thread.entered;
-    if (__builtin_expect(standing_of(binding) != STANDING_WATCHED, 0) && !turns_out_watched(binding, caller)) {
+    if (__builtin_expect(standing_of(binding) != STANDING_WATCHED, 0) && !turns_out_watched(binding)) {
         return call_target((HookEntry){binding, false});
     }
     HookEntry entry = call_enter_with(binding);

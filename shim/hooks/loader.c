@@ -12,6 +12,7 @@
 #include "shim/interpose/locked.h"
 #include "shim/process/dlerror.h"
 #include "shim/process/listing.h"
+#include "shim/process/live_tables.h"
 #include "shim/process/next.h"
 #include "shim/process/thread.h"
 #include "shim/record/runtimes.h"
@@ -140,6 +141,16 @@ EXPORTED char *dlerror(void) {
     return error.text && error.opener ? explained(error) : error.text;
 }
 
+static const Function *function_wanted_at(const char *name, const void *caller) {
+    Listed *file = listing_pin_at(caller);
+    const Function *function = function_exported_as(name, file ? listed_object(file)->path : "");
+    if (file) {
+        listing_unpin(file);
+    }
+    return function && function_is_general(function) && !loaded_function(call_family(name)->file, name) ? NULL
+                                                                                                        : function;
+}
+
 /* Unlike RTLD_NEXT, a search from a handle does not depend on the caller, so the shim may call dlsym itself. */
 static void *find_and_wrap(void *handle, const char *name) {
     bool is_watching = shim_start();
@@ -149,7 +160,7 @@ static void *find_and_wrap(void *handle, const char *name) {
         return real;
     }
     runtimes_note_request(name);
-    const Function *function = function_exported_as(name);
+    const Function *function = function_wanted_at(name, __builtin_return_address(0));
     start_note_request(name, function ? function->since : 0);
     return function
                ? thunk_for((Binding){.function = function, .real = real, .is_per_thread = name_is_per_thread(name)})

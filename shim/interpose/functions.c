@@ -18,9 +18,10 @@ static unsigned general_count;
 static Memo generals_by_name;
 
 /* A race costs one spare entry. */
-static const Function *general_function(const char *name, size_t length) {
+static const Function *general_function(const char *name, size_t length, const char *wanted_by) {
     const CallFamily *family = call_family(name);
-    if (!family || length >= NAME_SIZE) {
+    /* NVIDIA's libraries call private functions of each other, and open plug-ins. */
+    if (!family || length >= NAME_SIZE || (!api_is_cudas(family->api) && file_is_a_watched_library(wanted_by))) {
         return NULL;
     }
     uint64_t key = hash_add(0, name, length);
@@ -44,7 +45,7 @@ bool name_is_per_thread(const char *name) {
     return text_ends_with(name, "_ptsz") || text_ends_with(name, "_ptds");
 }
 
-const Function *function_exported_as(const char *name) {
+const Function *function_exported_as(const char *name, const char *wanted_by) {
     if (!name_may_be_cudas(name)) {
         return NULL;
     }
@@ -54,7 +55,7 @@ const Function *function_exported_as(const char *name) {
             return &wrapped_functions[i];
         }
     }
-    return general_function(name, length);
+    return general_function(name, length, wanted_by);
 }
 
 const Function *function_of_version(const char *name, int cuda_version) {
@@ -71,5 +72,5 @@ const Function *function_of_version(const char *name, int cuda_version) {
             newest = function;
         }
     }
-    return newest ? newest : general_function(name, length);
+    return newest ? newest : general_function(name, length, "");
 }

@@ -36,8 +36,9 @@ static inline bool name_may_be_cudas(const char *name) {
 
 bool name_is_per_thread(const char *name);
 
-/* NULL if the exported name is not wrapped. */
-const Function *function_exported_as(const char *name);
+/* NULL if the exported name is not wrapped for the file that wants it. A general function is known only by the look of
+ * its name, which may be that of another maker's variable or kernel: check that before its address can be kept. */
+const Function *function_exported_as(const char *name, const char *wanted_by);
 
 /* What cuGetProcAddress means by this name and CUDA version; NULL if that is not wrapped. */
 const Function *function_of_version(const char *name, int cuda_version);

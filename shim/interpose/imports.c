@@ -14,14 +14,14 @@ enum {
 };
 #endif
 
-static const Function *imported_function(const LiveTables *dynamic, size_t symbol_index) {
+static const Function *imported_function(const Object *object, const LiveTables *dynamic, size_t symbol_index) {
     const Elf64_Sym *symbol = &dynamic->symbols[symbol_index];
-    return symbol->st_shndx == SHN_UNDEF ? function_exported_as(dynamic->names + symbol->st_name) : NULL;
+    return symbol->st_shndx == SHN_UNDEF ? function_exported_as(dynamic->names + symbol->st_name, object->path) : NULL;
 }
 
-static bool imports_cuda(const LiveTables *dynamic) {
+static bool imports_cuda(const Object *object, const LiveTables *dynamic) {
     for (size_t i = 1; i < dynamic->imports_end; i++) {
-        if (imported_function(dynamic, i)) {
+        if (imported_function(object, dynamic, i)) {
             return true;
         }
     }
@@ -37,7 +37,9 @@ static void *target_of(const Object *object, void **slot) {
 static void hook_slot(const Object *object, const Elf64_Rela *relocation, const Function *function, const char *name) {
     void **slot = object_address(object, relocation->r_offset);
     void *target = target_of(object, slot);
-    if (!target) {
+    /* A call's slot is only ever jumped through, so the general hook can look into it later. */
+    bool is_doubtful = function_is_general(function) && ELF64_R_TYPE(relocation->r_info) == ADDRESS_SLOT;
+    if (!target || (is_doubtful && !listing_any_exports(call_family(name)->file, name))) {
         return;
     }
     /* An import that leads back into its own object is not bound yet. The loader's stub then stands for the real
@@ -60,7 +62,7 @@ static void hook_slots(const Object *object, const LiveTables *dynamic, Relocati
         if ((type != CALL_SLOT && type != ADDRESS_SLOT) || relocation->r_addend) {
             continue;
         }
-        const Function *function = imported_function(dynamic, ELF64_R_SYM(relocation->r_info));
+        const Function *function = imported_function(object, dynamic, ELF64_R_SYM(relocation->r_info));
         if (function) {
             hook_slot(object, relocation, function,
                       dynamic->names + dynamic->symbols[ELF64_R_SYM(relocation->r_info)].st_name);
@@ -70,7 +72,7 @@ static void hook_slots(const Object *object, const LiveTables *dynamic, Relocati
 
 void imports_hook(const Object *object) {
     LiveTables dynamic = live_tables_of(object);
-    if (imports_cuda(&dynamic)) {
+    if (imports_cuda(object, &dynamic)) {
         hook_slots(object, &dynamic, dynamic.calls);
         hook_slots(object, &dynamic, dynamic.data);
     }

@@ -18,7 +18,7 @@
 typedef enum __attribute__((packed)) {
     STANDING_UNKNOWN,
     STANDING_WATCHED,
-    STANDING_PASSED_BY /* it is no public function of NVIDIA's that returns a status */
+    STANDING_PASSED_BY /* it is no function of NVIDIA's that returns a status */
 } Standing;
 
 /* The assembly relies on the order of the first three fields. */

@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "shim/process/lasting.h"
+#include "core/base/text.h"
 #include "shim/process/link_maps.h"
 #include "shim/process/object_copy.h"
 #include "shim/process/pages.h"
@@ -277,6 +278,18 @@ bool listing_update(const void *ready, Notice *notice) {
     }
     is_updating = false;
     return noticed_any;
+}
+
+bool listing_any_exports(const char *file_prefix, const char *name) {
+    for (const struct link_map *map = first_map; map; map = map->l_next) {
+        if (map->l_name && text_starts_with(path_name(map->l_name), file_prefix) && may_be_added(map, NULL)) {
+            Object object = link_map_object(map);
+            if (object_function(&object, name)) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 void listing_after_fork(void) {

@@ -43,6 +43,10 @@ typedef bool Notice(const Object *object, bool may_end);
  * False if no file was new. */
 bool listing_update(const void *ready, Notice *notice);
 
+/* Only inside a Notice. Whether a file whose name starts so exports this function, even one that is yet to be listed.
+ */
+bool listing_any_exports(const char *file_prefix, const char *name);
+
 /* The file that holds this address has run its destructors. Waits for those who keep it loaded. */
 void listing_file_ends(const void *address);
 

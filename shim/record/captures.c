@@ -56,7 +56,8 @@ void captures_note_beginning(CUstream stream, CUstreamCaptureMode mode) {
         uint64_t serial = __atomic_add_fetch(&serials, 1, __ATOMIC_RELAXED);
         CaptureSlot *slot = RECORD_SLOT(the_record->captures, serial, 0);
         if (record_take_slot(&slot->key, 0)) {
-            CaptureSlot fresh = {KEY_BEING_WRITTEN, (uintptr_t)stream, serial, mode, began, {0}, {{0}}};
+            CaptureSlot fresh = {
+                KEY_BEING_WRITTEN, (uintptr_t)stream, context_of_thread(), serial, mode, began, {0}, {{0}}};
             memcpy(&slot->stream, &fresh.stream, sizeof fresh - sizeof fresh.key);
             record_publish_slot(&slot->key, queue_of(stream));
             return;
@@ -76,10 +77,14 @@ void captures_note_end(CUstream stream, int result) {
     }
 }
 
-void captures_forget(void) {
-    if (captures_may_be_open() && record_is_ready()) {
-        FOR_EACH_CAPTURE(slot) {
+void captures_forget(CUcontext context) {
+    if (!captures_may_be_open() || !record_is_ready()) {
+        return;
+    }
+    FOR_EACH_CAPTURE(slot) {
+        if (is_open(slot) && slot->context == (context ? (uintptr_t)context : context_of_thread())) {
             close_slots_of(RELAXED_LOAD(slot->key));
+            __atomic_fetch_sub(&captures_open, 1, __ATOMIC_RELAXED);
         }
     }
 }

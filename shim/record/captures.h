@@ -30,8 +30,8 @@ void captures_note_end(CUstream stream, int result);
 void captures_note_wait(CUstream stream);
 void captures_note_mark(CUstream stream);
 
-/* A context has gone, and its streams with it. */
-void captures_forget(void);
+/* A context has gone, and its streams with it. NULL is the thread's. */
+void captures_forget(CUcontext context);
 
 /* This call has failed. If it has broken a capture, it is noted as that capture's cause. */
 void captures_note_failure(const Call *call);

@@ -151,3 +151,26 @@ def test_nccl_older_than_expected(tmp_path):
                     tmp_path / "app", folder / "libnccl.so.2", f"-Wl,--allow-shlib-undefined,-rpath,{folder}")
     assert run_both_ways([app], CUDAWHY_EXPECT="nccl=2.14").log == ""
     assert "NCCL 2.14.3 is older" in run_both_ways([app], CUDAWHY_EXPECT="nccl=2.18").only("nccl-version").summary
+
+
+def program_of(tmp_path, body, library):
+    return compile_c(f"#include <stdio.h>\nint main(void) {{ {body} }}", tmp_path / "app", "-w", library,
+                     f"-Wl,--allow-shlib-undefined,-rpath,{library.parent}")
+
+
+def test_cudnns_reason_is_reported_and_given_back(tmp_path):
+    app = program_of(tmp_path, """void *tensor; char text[256];
+        cudnnCreateTensorDescriptor(&tensor);
+        int status = cudnnSetTensor4dDescriptor(tensor, 0, 0, 0, 3, 4, 4);
+        for (long size = 9; size < 256; size += 200) { cudnnGetLastErrorString(text, size); puts(text); }
+        return status != 0;""", fetch("cudnn-9.19.0") / "lib/libcudnn.so.9")
+    result = run_both_ways([app])
+    finding = result.only("bad-argument")
+    assert "n=0" in finding.summary and result.stdout == finding.facts["reason"][:8] + "\n\n"
+
+
+@pytest.mark.parametrize("options, code", [('(char *[]){"-arch=sm_30"}', "library-refused"), ("0L", "unexplained")])
+def test_nvjitlinks_log_is_read_only_from_a_handle_that_it_made(tmp_path, options, code):
+    app = program_of(tmp_path, f"char stale[256] = {{0}}; void *link = stale; return nvJitLinkCreate(&link, 1, {options}) != 0;",
+                     fetch("libnvjitlink-13.0") / "lib/libnvJitLink.so.13")
+    assert ("compute_30" in run_both_ways([app]).only(code).text) == (code == "library-refused")

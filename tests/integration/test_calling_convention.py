@@ -99,3 +99,23 @@ def test_the_general_hook_reads_nothing_past_the_top_of_a_coroutines_stack(tmp_p
         void work(void) { for (int i = 0; i < 3; i++) cublasSaxpy_v2(i / 2 * 13, 0, 0, 0, 0, 0, 0, 0, 7 + i); }""")
     result = unchanged([app])
     assert result.stdout == "7 8 9 " and result.codes == ["unexplained"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-fno-plt"]])
+def test_only_nvidias_own_functions_get_another_address(tmp_path, flags):
+    mine = library(tmp_path / "libnccl-net.so", "int cudaDeviceCount = 4, ncclNetPlugin_v8 = 5; void cudaFill(void) {} "
+                                                "void *own(void) { return cudaFill; }", "-Wl,-Bsymbolic")
+    cublas = library(tmp_path / "libcublas.so.13", "int cublasSaxpy_v2(void) { return 13; }")
+    app = program(tmp_path / "app", """int *plugin = dlsym(dlopen(0, RTLD_NOW), "ncclNetPlugin_v8");
+        printf("%d %d %d", cudaDeviceCount++, *plugin, own() == cudaFill);
+        cublasSaxpy_v2();""", mine, cublas, "-fPIC", *flags,
+                  before="extern int cudaDeviceCount; void cudaFill(void); void *own(void); int cublasSaxpy_v2(void);")
+    result = unchanged([app])
+    assert result.stdout == "4 5 1" and result.codes == ["unexplained"]
+
+
+def test_a_function_that_another_of_nvidias_libraries_called_first_is_still_watched(tmp_path):
+    cublas = library(tmp_path / "libcublas.so.13", "int cublasSaxpy_v2(int result) { return result; }")
+    solver = library(tmp_path / "libcusolver.so.12", "int cublasSaxpy_v2(int); void solve(void) { cublasSaxpy_v2(7); }", cublas)
+    app = program(tmp_path / "app", "solve(); cublasSaxpy_v2(13);", solver, cublas, "-w")
+    assert unchanged([app], env={"LD_BIND_NOW": 1}).only("unexplained").call["result"] == 13

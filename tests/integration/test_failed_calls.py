@@ -46,6 +46,10 @@ def test_a_capture_that_an_unwatched_call_broke_says_so(app):
     assert "did not see" in finding.summary and finding.facts["began"].startswith("at app.c:2,")
 
 
+def test_a_program_that_does_the_work_without_the_graph_is_well(app):
+    assert app(BEGIN, "cuStreamSynchronize(one);", ECHOES, "launch(work, one);").log == ""
+
+
 def test_the_default_stream_cannot_be_captured(app):
     assert "default stream" in app("return cuStreamBeginCapture(0, 0) != 0;").only("capture-broken").summary
 
@@ -89,6 +93,12 @@ def test_an_overrun_is_measured_even_when_the_record_has_dropped_its_allocation(
 ], ids=["ends well", "fails", "launches and fails", "allocates and fails", "fails in the same way again"])
 def test_a_failure_that_may_be_a_probe_is_said_only_if_the_program_gets_no_further(app, failure, afterwards, is_said):
     assert len(app("fail();", afterwards, before=f"void fail(void) {{ {failure} }}").findings) == is_said
+
+
+def test_another_threads_work_does_not_hide_a_failure_whose_text_is_read(app):
+    busy = "void *busy(void *unused) { cuCtxSetCurrent(context); launch(work, two); return 0; }"
+    app("cuMemFree(memory + 16); pthread_t thread; pthread_create(&thread, 0, busy, 0); pthread_join(thread, 0);",
+        "cudaGetErrorString(1);", before=busy).only("bad-pointer")
 
 
 TWICE = "cudaHostRegister(host, 64, 0);", "cudaHostRegister(host, 64, 0);"

@@ -3,12 +3,13 @@
 import os
 
 import pytest
-from support import ROOT, SIMULATOR, compile_library, cudawhy, simulated
+from support import ROOT, SHIM, SIMULATOR, compile_library, cudawhy, run, simulated
 from support.crashing import driver_program
 from support.fake_cuda import library, unchanged
 
 TAKE = "int take_{0}(long gibibytes) {{ long memory; return cuMemAlloc_v2(&memory, gibibytes << 30) != 0; }}"
 NO_CHILD = "void noticed(int number) { say(number); }", "signal(SIGCHLD, noticed);", "say(waitpid(-1, 0, WNOHANG | __WALL));"
+HEADERS = "".join(f"#include <{name}.h>\n" for name in ("linux/filter", "linux/seccomp", "sys/prctl", "sys/syscall"))
 UNSEEN_PID = 4194000
 
 
@@ -22,7 +23,7 @@ def app(tmp_path):
              framework(tmp_path, "cupy", "site-packages/cupy/cuda/memory.so")]
 
     def ran(*lines, env=None):
-        built = driver_program(tmp_path, f"start(); {NO_CHILD[1]}", *lines, NO_CHILD[2], before=NO_CHILD[0],
+        built = driver_program(tmp_path, f"start(); {NO_CHILD[1]}", *lines, NO_CHILD[2], before=HEADERS + NO_CHILD[0],
                                flags=["-g", "-w", *files, *(f"-Wl,-rpath,{file.parent}" for file in files)])
         return unchanged([built], env=env or simulated(), cwd=tmp_path).only("out-of-memory")
 
@@ -89,3 +90,20 @@ def test_doctor_shows_free_memory_and_its_holders(with_nvml):
 
 def test_without_nvml_doctor_asks_the_driver_what_is_free():
     assert "59 MiB free; NVML does not tell" in cudawhy("doctor", env=simulated(used_mib=81500)).stdout
+
+
+def test_no_helper_is_started_under_a_filter_of_the_programs(app, with_nvml):
+    finding = app("struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_clone, 0, 1),"
+                  "BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};",
+                  "for (int i = 0; i < 2; i++) { prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);",
+                  "say(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules})); }", "take_torch(30);",
+                  env=with_nvml({UNSEEN_PID: 70 << 10}, used_mib=70 << 10))
+    assert str(UNSEEN_PID) not in finding.text
+
+
+def test_the_helper_is_found_after_the_program_has_changed_folder(app, with_nvml, tmp_path):
+    (tmp_path / "shim.so").symlink_to(SHIM)
+    env = {**with_nvml({UNSEEN_PID: 70 << 10}, used_mib=70 << 10), "LD_PRELOAD": "./shim.so", "CUDAWHY_LOG": tmp_path / "log"}
+    app('chdir("/"); take_torch(30);', env=simulated(used_mib=70 << 10))
+    run([tmp_path / "app"], env=env, cwd=tmp_path)
+    assert str(UNSEEN_PID) in (tmp_path / "log").read_text()

@@ -48,13 +48,17 @@ MIXED_TYPES = "cublasGemmEx(0, 0, 1, 8, 8, 8, 0, 0, 2, 8, 0, 0, 8, 0, 0, 0, 8, 6
 
 
 def test_a_product_that_breaks_no_rule_gets_its_shapes(app):
-    given = cublas(app, MIXED_TYPES.format(-1), 15).only("library-refused").facts["given"][0]
+    given = cublas(app, MIXED_TYPES.format(-1), 15, "return 1;").only("library-refused").facts["given"][0]
     assert given.startswith("transa=N, transb=T, m=8, n=8, k=8, Atype=float16, lda=8, Btype=float32") and "computeType=32F" in given
 
 
 @pytest.mark.parametrize("afterwards, codes", [("", []), ("launch(work, one); return 1;", []), ("return 1;", ["library-refused"])])
 def test_a_try_of_an_algorithm_is_said_only_if_it_ends_the_program(app, afterwards, codes):
     assert cublas(app, MIXED_TYPES.format(3), 15, afterwards).codes == codes
+
+
+def test_a_program_that_falls_back_on_another_type_is_well(app):
+    assert cublas(app, MIXED_TYPES.format(-1), 15, "launch(work, one);").log == ""
 
 
 def test_any_function_of_cublas_is_remarked_on(app):
@@ -75,7 +79,7 @@ def test_a_handle_that_fails_after_a_crash_gets_the_crash(app, soname, create):
 
 @pytest.mark.parametrize("body", ["long memory; return cuMemAlloc_v2(&memory, 1L << 30) ? 2 : 0;", "return 2;"])
 def test_a_plan_that_finds_the_gpu_full_is_out_of_memory(app, body):
-    result = app("libcufft.so.12", f"int cufftPlan1d() {{ {body} }}", "cufftPlan1d(0, 64, 0x29, 1);", used_mib=81500)
+    result = app("libcufft.so.12", f"int cufftPlan1d() {{ {body} }}", "return cufftPlan1d(0, 64, 0x29, 1);", used_mib=81500)
     assert "another process" in result.only("out-of-memory").text
 
 
@@ -105,7 +109,7 @@ def test_cudnns_last_try_is_still_reported_after_many_that_did_not_matter(app):
 
 def nccl(reason, result, function="ncclCommSplit"):
     source = f'int {function}() {{ return {result}; }} const char *ncclGetLastError() {{ return "{reason}"; }}'
-    return "libnccl.so.2", source, f"{function}(0, 2, (int[]){{0, 0}});"
+    return "libnccl.so.2", source, f"return {function}(0, 2, (int[]){{0, 0}});"
 
 
 DUPLICATE = "Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000"
@@ -131,6 +135,10 @@ def test_nccls_reason_is_read_into_a_cause_if_its_result_agrees(app, reason, res
 def test_the_fix_for_a_shared_gpu_depends_on_whether_there_are_enough(app, gpus, ranks, fix):
     result = app(*nccl(DUPLICATE, 5), env={"LOCAL_WORLD_SIZE": ranks}, gpus=["H100,90,81559"] * gpus)
     assert fix in result.only("nccl-shared-gpu").fixes[0]
+
+
+def test_the_answer_of_one_of_nccls_helpers_is_no_status(app):
+    assert app(*nccl("", 4, "ncclLLA2ACalcSlots")).log == ""
 
 
 @pytest.mark.parametrize("state, codes", [(0, []), (7, []), (6, ["nccl-network"])])
