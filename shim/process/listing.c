@@ -4,6 +4,7 @@
 #include "shim/process/lasting.h"
 #include "core/base/text.h"
 #include "shim/process/link_maps.h"
+#include "shim/process/live_tables.h"
 #include "shim/process/object_copy.h"
 #include "shim/process/pages.h"
 #include "shim/process/pins.h"
