@@ -56,15 +56,15 @@ static Finding *capture_finding(Arena *arena, const CaptureFacts *facts, const c
     return finding;
 }
 
-static void add_beginning(Finding *finding, const CaptureFacts *facts) {
-    const char *line = user_line_phrase(finding->arena, facts->began);
-    finding_fact(finding, "began", "%s%son thread %u", line ? line : "", line ? "; " : "", facts->capturing_thread);
+static void add_place(Finding *finding, const char *label, uint32_t thread, UserLine line) {
+    const char *phrase = user_line_phrase(finding->arena, line);
+    finding_fact(finding, label, "on thread %u%s%s", thread, phrase ? ", " : "", phrase ? phrase : "");
 }
 
 static Finding *by_unseen_call(Arena *arena, const CaptureFacts *facts) {
     Finding *finding =
         capture_finding(arena, facts, "an earlier call, which cudawhy did not see, broke a stream capture");
-    add_beginning(finding, facts);
+    add_place(finding, "began", facts->capturing_thread, facts->began);
     finding_fix(finding, "look between the capture's beginning and this call, on every thread, for a wait, an "
                          "allocation or a use of the default stream");
     return finding;
@@ -94,10 +94,9 @@ Finding *rule_capture(Arena *arena, const CaptureFacts *facts) {
                                        text_format(arena, "%s%s %s a stream capture: it %s", name,
                                                    is_elsewhere ? ", on another thread," : "",
                                                    facts->is_broken ? "broke" : "was refused during", offence->deed));
-    const char *line = user_line_phrase(arena, facts->line);
     finding->tells_its_call = true;
-    finding_fact(finding, "called", "%s%son thread %u", line ? line : "", line ? "; " : "", facts->thread);
-    add_beginning(finding, facts);
+    add_place(finding, "called", facts->thread, facts->line);
+    add_place(finding, "began", facts->capturing_thread, facts->began);
     for (size_t i = 0; i < facts->loose_forks.count && facts->result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED; i++) {
         finding_item(finding, "forked", "%s", user_line_phrase(arena, facts->loose_forks.items[i]));
     }

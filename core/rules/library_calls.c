@@ -105,7 +105,7 @@ static Finding *bad_matrix(Arena *arena, const LibraryCallFacts *facts, GivenMat
             matrix.is_row_major
                 ? "give the distance from one row to the next, in elements"
                 : "give the distance from one column to the next, in elements; cuBLAS stores by columns, "
-                  "so a matrix that C stores by rows is its transpose");
+                  "so it sees a row-major matrix as its transpose");
     }
     if (is_classic && matrix.type == DATA_TYPE_INT8 && matrix.name != 'C' && matrix.leading % INT8_ALIGNMENT) {
         return broken_rule(

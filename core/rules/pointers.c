@@ -15,6 +15,7 @@ static Finding *bad_pointer(Arena *arena, const PointerFacts *facts, const char 
                             const char *fix) {
     static const char *const subjects[] = {[POINTER_COPIED_TO] = "the destination of",
                                            [POINTER_COPIED_FROM] = "the source of",
+                                           [POINTER_FILLED] = "the buffer given to",
                                            [POINTER_UNREGISTERED] = NULL};
     const char *subject = subjects[facts->use] ? subjects[facts->use] : "the pointer given to";
     Finding *finding =

@@ -31,13 +31,13 @@ atomic_uint held_pending;
 static Held slots[MOST_HELD];
 static _Atomic Ticket last_ticket;
 
-static uint64_t progress_now(void) {
-    ThreadSlot totals = record_totals();
-    return totals.launches + totals.allocated;
-}
-
 static uint64_t progress_of(const ThreadSlot *thread) {
     return RELAXED_LOAD(thread->launches) + RELAXED_LOAD(thread->allocated);
+}
+
+static uint64_t progress_now(void) {
+    ThreadSlot totals = record_totals();
+    return progress_of(&totals);
 }
 
 /* A thread that reads the text of its own failure has not recovered, whatever the others have done. */

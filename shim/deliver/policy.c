@@ -18,7 +18,8 @@ static Fate fate_of_failed_start(const Finding *finding, const Occasion *occasio
 }
 
 bool policy_lapses(const Finding *finding, const Occasion *occasion) {
-    return finding->may_be_a_probe || occasion->is_incidental || occasion->is_one_of_several;
+    bool may_do_without = finding->may_be_a_probe || occasion->is_incidental || occasion->is_one_of_several;
+    return may_do_without && finding->when != WHEN_GPU_IS_WANTED;
 }
 
 static Fate fate_of_suspect(const Finding *finding, const Occasion *occasion) {
@@ -67,7 +68,7 @@ Occasion policy_occasion(const Call *call, const char *caller_file) {
                                        role == ROLE_INIT || role == ROLE_COMPILE,
                       .is_a_librarys = !reaches_the_program,
                       .only_looking = role == ROLE_INIT || role == ROLE_QUERY || role == ROLE_CONTEXT ||
-                                      call->details.makes_context};
+                                      role == ROLE_OTHER || call->details.makes_context};
 }
 
 static bool is_a_cause(const Finding *finding) {

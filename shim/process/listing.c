@@ -1,8 +1,8 @@
 #include "shim/process/listing.h"
 
 #include "core/base/clock.h"
-#include "shim/process/lasting.h"
 #include "core/base/text.h"
+#include "shim/process/lasting.h"
 #include "shim/process/link_maps.h"
 #include "shim/process/live_tables.h"
 #include "shim/process/object_copy.h"

@@ -181,6 +181,9 @@ def test_the_shim_gets_in_and_does_no_harm(dist, name, tmp_path):
     # Two tests' own programs need closefrom, from glibc 2.34, and IFUNC, which glibc 2.17 lacks on aarch64.
     selection = {"x86_64-glibc-2.17": "not daemon", "aarch64-glibc-2.17": "not daemon and not relocating"}.get(name, "")
     tests = [ROOT / "tests/integration" / file for file in ("test_interposition.py", "test_calling_convention.py")]
+    # The emulator cannot run the helper that asks NVML.
+    if not target.emulator:
+        tests.append(f"{ROOT}/tests/integration/test_holders.py::test_other_processes_are_listed_and_this_one_is_not_among_them")
     report = output_of(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path}/tests", "-k",
                        selection, *tests, env={**target.env, "CUDAWHY_BUILD": tmp_path})
     assert "skipped" not in report

@@ -82,9 +82,9 @@ def expect(command_of):
 
 @pytest.mark.parametrize("runtime", ["static", "shared"])
 @pytest.mark.parametrize("mistake, code, phrases", [
-    ("capture_wait", "capture-broken", ["StreamSynchronize broke", "called:   at {capture_wait}", "began:    at {began}"]),
-    ("capture_pin", "capture-broken", ["on another thread", "called:   at {capture_pin}", "{began}", "ThreadLocal"]),
-    ("capture_copy", "capture-broken", ["default stream", "called:   at {capture_copy}"]),
+    ("capture_wait", "capture-broken", ["StreamSynchronize broke", ", at {capture_wait}", ", at {began}"]),
+    ("capture_pin", "capture-broken", ["on another thread", ", at {capture_pin}", "{began}", "ThreadLocal"]),
+    ("capture_copy", "capture-broken", ["default stream", ", at {capture_copy}"]),
     ("capture_fork", "capture-broken", ["never joined", "forked:   at {capture_fork}"]),
     ("double_free", "bad-pointer", ["already freed at {first_free}", "at:       {double_free}", "{allocated}"]),
     ("copy_freed", "bad-pointer", ["destination", "already freed", "{copy_freed}"]),
@@ -119,12 +119,12 @@ def test_mistake_in_c(expect, runtime, mistake, code, phrases):
     ("libraries nccl_interface", "nccl-network", ["NCCL_SOCKET_IFNAME=absent0", "{nccl_interface}"]),
     ("libraries nccl_peer", "nccl-network", ["Connection refused", "{nccl_peer}"]),
     ("libraries nccl_root", "bad-argument", ["invalid root 5", "{nccl_root}"]),
-    ("torch capture_item", "capture-broken", ["called:   at {capture_item}", "began:    at {began}", ".item()"]),
-    ("torch capture_pin", "capture-broken", ["on another thread", "called:   at {capture_pin}", "thread_local"]),
+    ("torch capture_item", "capture-broken", [", at {capture_item}", ", at {began}", ".item()"]),
+    ("torch capture_pin", "capture-broken", ["on another thread", ", at {capture_pin}", "thread_local"]),
     ("torch leftover", "leftover-error", ["failed at {register_twice}", "already registered"]),
     ("torch int8", "library-refused", ["A: int8", "{int8}"]),
     ("torch batch_norm", "library-refused", ["900000", "{batch_norm}"]),
-    ("torch convolution", "library-refused", ["reason:", "{convolution}"]),
+    ("torch fp8", "library-refused", ["A: fp8_e4m3", "D: float64", "{fp8}"]),
     ("torch after_crash", "kernel-fault", ["{crash}"]),
     ("cupy double_free", "bad-pointer", ["already freed at {first_free}", "{double_free}", "{allocated}"]),
     ("cupy oversize", "bad-pointer", ["too short by 3000 bytes", "{oversize}"]),

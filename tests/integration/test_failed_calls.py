@@ -25,7 +25,7 @@ def app(tmp_path):
 def test_the_call_that_broke_a_capture_is_named_and_its_echoes_are_not(app):
     finding = app(BEGIN, "cuStreamSynchronize(one);", ECHOES).only("capture-broken")
     assert finding.summary.startswith("cuStreamSynchronize broke") and finding.cause == "capture-broken/cuStreamSynchronize/900"
-    assert finding.facts["called"].startswith("at app.c:3,") and finding.facts["began"].startswith("at app.c:2,")
+    assert "at app.c:3," in finding.facts["called"] and "at app.c:2," in finding.facts["began"]
 
 
 def test_another_thread_can_break_a_capture(app):
@@ -33,17 +33,17 @@ def test_another_thread_can_break_a_capture(app):
     finding = app(BEGIN, "pthread_t thread; pthread_create(&thread, 0, pin, 0); pthread_join(thread, 0);", ECHOES,
                   before=pin).only("capture-broken")
     assert "cuMemHostAlloc, on another thread" in finding.summary and "ThreadLocal" in finding.fixes[0]
-    assert finding.facts["called"].split()[-1] != finding.facts["began"].split()[-1]
+    assert finding.facts["called"].split(",")[0] != finding.facts["began"].split(",")[0]
 
 
 def test_each_broken_capture_gets_its_own_culprit(app):
     result = app(BEGIN + "cuStreamSynchronize(one);" + ECHOES, BEGIN + ECHOES, BEGIN + "cuStreamQuery(one);" + ECHOES)
-    assert [finding.facts["called"][:11] for finding in result.findings] == ["at app.c:2,", "at app.c:4,"]
+    assert [finding.facts["called"].split(", ")[1] for finding in result.findings] == ["at app.c:2", "at app.c:4"]
 
 
 def test_a_capture_that_an_unwatched_call_broke_says_so(app):
     finding = app(BEGIN, '((int (*)(void *))dlsym(RTLD_DEFAULT, "cuStreamQuery"))(one);', ECHOES).only("capture-broken")
-    assert "did not see" in finding.summary and finding.facts["began"].startswith("at app.c:2,")
+    assert "did not see" in finding.summary and "at app.c:2," in finding.facts["began"]
 
 
 def test_a_program_that_does_the_work_without_the_graph_is_well(app):

@@ -78,6 +78,14 @@ TEST(a_failed_start_is_said_at_once_only_where_a_gpu_was_wanted_or_needed) {
     }
 }
 
+TEST(a_failed_start_is_judged_alike_whichever_call_was_the_first) {
+    Call other = call_of(API_RUNTIME, ROLE_OTHER, 100);
+    Occasion occasion = policy_occasion(&other, NULL);
+    const Finding *finding = finding_for(CODE_DRIVER_MISSING, WHEN_GPU_IS_WANTED);
+    occasion.gpu = GPU_TURNED_OFF;
+    ck_assert(policy_fate(finding, &occasion) == FATE_UNTIL_FAILURE && !policy_lapses(finding, &occasion));
+}
+
 TEST(a_real_cause_inside_a_call_is_not_pushed_out_by_later_tries) {
     const Finding *try = finding_for(CODE_NO_KERNEL_IMAGE, WHEN_LAUNCH_FAILS);
     const Finding *cause = finding_for(CODE_OUT_OF_MEMORY, WHEN_FOUND);

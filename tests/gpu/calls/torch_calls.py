@@ -67,9 +67,9 @@ def batch_norm():
     torch.cudnn_batch_norm(ones(900000, 4), ones(4), ones(4), ones(4), ones(4), False, 0.1, 1e-5)  # batch_norm
 
 
-def convolution():
-    images, filters = ones(1, 3, 8, 8, dtype=torch.int8), ones(4, 3, 3, 3, dtype=torch.int8)
-    torch.cudnn_convolution(images, filters, (0, 0), (1, 1), (1, 1), 1, False, False, True)  # convolution
+def fp8():
+    items, scale = ones(32, 32, dtype=torch.float8_e4m3fn), ones(1).sum()
+    torch._scaled_mm(items, items.t(), scale, scale, out_dtype=torch.float64)  # fp8
 
 
 def after_crash():
