@@ -1,6 +1,8 @@
 """Who holds a full GPU's memory: the parts of this process, and other processes as a stand-in for NVML lists them."""
 
 import os
+import shlex
+import subprocess
 
 import pytest
 from support import ROOT, SHIM, SIMULATOR, compile_library, cudawhy, run, simulated
@@ -34,10 +36,13 @@ def app(tmp_path):
 def with_nvml(tmp_path_factory):
     folder = tmp_path_factory.mktemp("nvml")
     compile_library(ROOT / "tests/integration/fixtures/fake_nvml.c", folder / "libnvidia-ml.so.1")
+    # The helper has no run path, so a compiler's own C library must be on the search path.
+    libc = subprocess.check_output([*shlex.split(os.environ.get("CC", "cc")), "-print-file-name=libc.so.6"], text=True)
 
     def machine(users, troubles="", **settings):
         env = simulated(**settings)
-        return {**env, "LD_LIBRARY_PATH": f"{folder}:{env['LD_LIBRARY_PATH']}", "FAKE_NVML": troubles,
+        return {**env, "LD_LIBRARY_PATH": f"{folder}:{env['LD_LIBRARY_PATH']}:{os.path.dirname(libc)}",
+                "FAKE_NVML": troubles,
                 "FAKE_NVML_USERS": " ".join(f"{pid}:{size}" for pid, size in users.items())}
 
     return machine
