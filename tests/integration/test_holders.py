@@ -1,11 +1,11 @@
 """Who holds a full GPU's memory: the parts of this process, and other processes as a stand-in for NVML lists them."""
 
 import os
-import shlex
 import subprocess
 
 import pytest
 from support import ROOT, SHIM, SIMULATOR, compile_library, cudawhy, run, simulated
+from support.compiling import CC
 from support.crashing import driver_program
 from support.fake_cuda import library, unchanged
 
@@ -37,7 +37,7 @@ def with_nvml(tmp_path_factory):
     folder = tmp_path_factory.mktemp("nvml")
     compile_library(ROOT / "tests/integration/fixtures/fake_nvml.c", folder / "libnvidia-ml.so.1")
     # The helper has no run path, so a compiler's own C library must be on the search path.
-    libc = subprocess.check_output([*shlex.split(os.environ.get("CC", "cc")), "-print-file-name=libc.so.6"], text=True)
+    libc = subprocess.check_output([*CC, "-print-file-name=libc.so.6"], text=True)
 
     def machine(users, troubles="", **settings):
         env = simulated(**settings)
