@@ -69,12 +69,13 @@ static bool ask_device(void *driver, Notes *notes, int ordinal) {
     }
     CUcontext context = NULL;
     bool is_restricted = notes->contexts == CONTEXTS_IF_RESTRICTED && gpu->compute_mode != CU_COMPUTEMODE_DEFAULT;
-    if ((is_restricted || notes->contexts == CONTEXTS_FOR_MEMORY) && !ASK(cuDevicePrimaryCtxRetain, &context, device)) {
+    bool wants_memory = notes->contexts == CONTEXTS_FOR_MEMORY;
+    if ((is_restricted || wants_memory) && !ASK(cuDevicePrimaryCtxRetain, &context, device)) {
         gpu->context_result = notes->result;
     }
     size_t total = 0;
-    gpu->knows_free =
-        context && ASK(cuCtxSetCurrent, context) && ASK_AS("cuMemGetInfo_v2", cuMemGetInfo, &gpu->free, &total);
+    gpu->knows_free = wants_memory && context && ASK(cuCtxSetCurrent, context) &&
+                      ASK_AS("cuMemGetInfo_v2", cuMemGetInfo, &gpu->free, &total);
     return true;
 }
 
