@@ -40,7 +40,7 @@ static bool is_open(const CaptureSlot *slot) {
 }
 
 static void close_slots_of(uint64_t queue) {
-    FOR_EACH_CAPTURE(slot) {
+    FOR_EACH_CAPTURE (slot) {
         __atomic_compare_exchange_n(&slot->key, &(uint64_t){queue}, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     }
 }
@@ -81,7 +81,7 @@ void captures_forget(CUcontext context) {
     if (!captures_may_be_open() || !record_is_ready()) {
         return;
     }
-    FOR_EACH_CAPTURE(slot) {
+    FOR_EACH_CAPTURE (slot) {
         if (is_open(slot) && slot->context == (context ? (uintptr_t)context : context_of_thread())) {
             close_slots_of(RELAXED_LOAD(slot->key));
             __atomic_fetch_sub(&captures_open, 1, __ATOMIC_RELAXED);
@@ -148,7 +148,7 @@ void captures_note_failure(const Call *call) {
         return;
     }
     CallMark mark = call_mark(call);
-    FOR_EACH_CAPTURE(slot) {
+    FOR_EACH_CAPTURE (slot) {
         bool could_have = result_is_about_capture(call->result) || slot->began.thread == mark.thread;
         if (is_open(slot) && !RELAXED_LOAD(slot->broken_by.result) && could_have &&
             is_broken(slot, mark.thread, mark.result) &&
