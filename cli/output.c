@@ -12,6 +12,17 @@ int complain(const char *format, ...) {
     return EXIT_COULD_NOT;
 }
 
+bool read_seconds(Arena *arena, const char *option, const char *text, int most, int *seconds) {
+    char *end = NULL;
+    long number = strtol(text_trim(arena, text), &end, 10);
+    if (number < 1 || number > most || (*end && strcasecmp(text_trim(arena, end), "s") != 0)) {
+        complain("%s takes whole seconds from 1 to %d, not '%s'", option, most, text);
+        return false;
+    }
+    *seconds = (int)number;
+    return true;
+}
+
 bool output_has_colour(void) {
     const char *no_colour = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
@@ -21,6 +32,15 @@ bool output_has_colour(void) {
 void print_json_record(Json *json) {
     fputs(json_end_record(json), stdout);
     fflush(stdout);
+}
+
+void print_remarks(Arena *arena, StringList remarks) {
+    FOR_EACH (remark, remarks) {
+        printf("\nFor now, %s.\n", text_printable(arena, *remark));
+    }
+    if (remarks.count) {
+        puts("That may be only slowness; inspect again if it lasts.");
+    }
 }
 
 int print_findings(FindingList findings, bool json) {

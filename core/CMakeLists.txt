@@ -11,6 +11,7 @@ target_include_directories(core SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${LZ4_INCLUDE
 target_link_libraries(core PUBLIC nvidia_headers ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE} ${CMAKE_DL_LIBS})
 
 # In the shim only failures reach these, and the shim is to stay under 1 MB.
-file(GLOB cold_sources CONFIGURE_DEPENDS rules/*.c report/*.c knowledge/*.c facts/*.c formats/d[uw]*.c formats/source_lines.c)
+file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS rules/*.c report/*.c knowledge/*.c facts/*.c formats/d[uwy]*.c
+     formats/source_lines.c formats/assertion.c formats/xid_line.c base/mangled.c base/escape.c base/nearest.c base/version.c)
 list(FILTER cold_sources EXCLUDE REGEX "/record.c$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)

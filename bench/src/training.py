@@ -82,4 +82,5 @@ def main(shim: str) -> None:
         process.wait()
 
 
-main(sys.argv[1])
+if __name__ == "__main__":
+    main(sys.argv[1])

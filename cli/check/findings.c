@@ -24,15 +24,8 @@ static StringList unfit_fatbins(Arena *arena, const Inventory *file, const Cover
     return lines;
 }
 
-static Finding *verdict_finding(Arena *arena, const Inventory *file, const Platform *platform, const Request *request) {
-    Coverage coverage = inventory_coverage(arena, file, platform, request);
-    if (coverage.driver_too_old) {
-        return rule_toolkit_too_new(arena, file->path, file_runtime(file), platform);
-    }
-    if (!coverage.culprit) {
-        return NULL;
-    }
-    GpuCodeFacts facts = {.met = MET_BY_READING,
+GpuCodeFacts file_code_facts(const Inventory *file, const Platform *platform, Coverage coverage) {
+    return (GpuCodeFacts){.met = MET_BY_READING,
                           .path = file->path,
                           .module = coverage.culprit->module,
                           .linked = coverage.culprit->unit->module.images,
@@ -41,6 +34,17 @@ static Finding *verdict_finding(Arena *arena, const Inventory *file, const Platf
                           .needed = file->needed,
                           .toolkit = file->toolkit,
                           .stops_the_context = coverage.culprit->stops_the_context};
+}
+
+static Finding *verdict_finding(Arena *arena, const Inventory *file, const Platform *platform, const Request *request) {
+    Coverage coverage = inventory_coverage(arena, file, platform, request);
+    if (coverage.driver_too_old) {
+        return rule_toolkit_too_new(arena, file->path, file_runtime(file), platform);
+    }
+    if (!coverage.culprit) {
+        return NULL;
+    }
+    GpuCodeFacts facts = file_code_facts(file, platform, coverage);
     return rule_checked_file(arena, &facts, request->requirement,
                              request->verbose ? unfit_fatbins(arena, file, &coverage) : (StringList){0});
 }

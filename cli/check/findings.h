@@ -5,6 +5,9 @@
 #include "cli/check/units.h"
 #include "core/report/finding.h"
 
+/* For a coverage that has a culprit. */
+GpuCodeFacts file_code_facts(const Inventory *file, const Platform *platform, Coverage coverage);
+
 /* Errors first. */
 FindingList survey_findings(Arena *arena, const Survey *survey, const Request *request);
 

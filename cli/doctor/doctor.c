@@ -1,7 +1,7 @@
 /* cudawhy doctor: is this machine, container or unpacked tree fit for CUDA? */
 #include "cli/commands.h"
 #include "cli/doctor/examination.h"
-#include "cli/doctor/nvml_probe.h"
+#include "cli/nvml_probe.h"
 #include "cli/probe.h"
 #include "core/facts/root.h"
 #include "core/rules/calls.h"
@@ -49,22 +49,12 @@ static int read_root(const char *path, Options *options) {
     return GO_ON;
 }
 
-static int read_seconds(Arena *arena, const char *text, Options *options) {
-    char *end = NULL;
-    long seconds = strtol(text_trim(arena, text), &end, 10);
-    if (seconds < 1 || seconds > MOST_SECONDS || (*end && strcasecmp(end, "s") != 0)) {
-        return complain("--timeout takes whole seconds from 1 to %d, not '%s'", MOST_SECONDS, text);
-    }
-    options->seconds = (int)seconds;
-    return GO_ON;
-}
-
 static int read_option(Arena *arena, int letter, const char *word, Options *options) {
     switch (letter) {
     case 'r':
         return read_root(optarg, options);
     case 't':
-        return read_seconds(arena, optarg, options);
+        return read_seconds(arena, "--timeout", optarg, MOST_SECONDS, &options->seconds) ? GO_ON : EXIT_COULD_NOT;
     case 'e':
         LIST_PUSH(arena, &options->variables, optarg);
         return strchr(optarg, '=') ? GO_ON : complain("--env takes NAME=VALUE, not '%s'", optarg);
@@ -118,7 +108,7 @@ static Health examine_health(const Host *host, const Machine *machine, int secon
     Health health = {.log = kernel_log_read(arena, host->root)};
     /* NVML would wait for the same lock as a driver that has hung. */
     if (!host->root && machine->trial.outcome != TRIAL_HUNG) {
-        health.nvml = probe_nvml(arena, seconds);
+        health.nvml = probe_nvml(arena, seconds, false);
     }
     /* A laptop's GPU that is switched off does not answer either, but then the module does not hold it. */
     FOR_EACH (gpu, machine->bus.gpus) {

@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,10 +26,13 @@ typedef struct {
 } Start;
 
 /* Ends the watcher, unless the program goes on. */
-static Life look(Watch *watch) {
+static Life look(Watch *watch, bool is_interrupted) {
     static pthread_mutex_t one_thread = PTHREAD_MUTEX_INITIALIZER;
     int status = 0;
     pthread_mutex_lock(&one_thread);
+    if (is_interrupted) {
+        last_wait_interrupted(watch->last_wait);
+    }
     Life life = watch_life(watch, &status);
     if (life == ENDED || status) {
         watch_report_end(watch, status);
@@ -49,7 +53,7 @@ static void *follow_lifeline(void *context) {
         }
         pthread_mutex_unlock(&watch->handover->lifeline);
         /* The thread that let go may be a little ahead of the first one, which has the status. */
-        for (int i = 0; i < LOOKS_AFTER_LIFELINE && look(watch) == STILL_RUNNING; i++) {
+        for (int i = 0; i < LOOKS_AFTER_LIFELINE && look(watch, false) == STILL_RUNNING; i++) {
             nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
         }
     }
@@ -74,10 +78,14 @@ static int become_watcher(void *context) {
     watch_let_go_of_files(watch);
     pthread_t thread;
     pthread_create(&thread, NULL, follow_lifeline, watch);
+    sigset_t interrupts = watch_interrupts();
+    struct pollfd events[] = {{watch->pidfd, POLLIN, 0}, {signalfd(-1, &interrupts, SFD_NONBLOCK), POLLIN, 0}};
     for (;;) {
-        poll(&(struct pollfd){watch->pidfd, POLLIN, 0}, 1, TICK_MILLISECONDS);
-        bool is_abandoned = watch_pipe_is_abandoned(watch);
-        if (look(watch) == STILL_RUNNING && is_abandoned) {
+        poll(events, COUNT_OF(events), TICK_MILLISECONDS);
+        struct signalfd_siginfo signal;
+        bool is_interrupted = read(events[1].fd, &signal, sizeof signal) > 0;
+        bool is_abandoned = !is_interrupted && watch_pipe_is_abandoned(watch);
+        if (look(watch, is_interrupted) == STILL_RUNNING && is_abandoned) {
             watch_close_pipe(watch);
         }
     }

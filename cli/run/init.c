@@ -40,6 +40,10 @@ static void serve(Arena *arena, Watch *watch, pid_t program, const sigset_t *sig
     for (;;) {
         siginfo_t signal;
         int number = sigtimedwait(signals, &signal, &(struct timespec){.tv_nsec = TICK_MILLISECONDS * 1000000L});
+        sigset_t interrupts = watch_interrupts();
+        if (number > 0 && sigismember(&interrupts, number)) {
+            last_wait_interrupted(watch->last_wait);
+        }
         if (number > 0 && number != SIGCHLD && signal.si_pid != program) {
             kill(program, number);
         }

@@ -37,7 +37,18 @@ static bool say_offers(Handover *handover, bool pending, uint64_t now) {
     return any;
 }
 
+sigset_t watch_interrupts(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        sigaddset(&set, numbers[i]);
+    }
+    return set;
+}
+
 void watch_tick(Watch *watch) {
+    last_wait_tick(watch->last_wait);
     watch->has_said_pending = watch->has_said_pending || say_offers(watch->handover, true, clock_milliseconds());
 }
 
@@ -48,6 +59,7 @@ static bool is_crash(int status) {
 }
 
 void watch_report_end(const Watch *watch, int status) {
+    (WIFSIGNALED(status) ? last_wait_interrupted : last_wait_tick)(watch->last_wait);
     bool is_explained = !watch->has_said_pending && say_offers(watch->handover, true, UINT64_MAX);
     if (is_crash(status) && !is_explained && !watch->handover->failure_is_explained) {
         say_offers(watch->handover, false, UINT64_MAX);
@@ -147,6 +159,7 @@ void watch_start(Arena *arena, const char *at_127) {
     if (!watch.handover || next_child_starts_a_namespace()) {
         return;
     }
+    watch.last_wait = last_wait_new(watch.handover);
     watch.handover->watcher_has_own_text = at_127;
     (is_a_containers_init() ? watch_as_init : watch_from_beside)(arena, watch);
 }

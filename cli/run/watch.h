@@ -1,9 +1,9 @@
 /* The watcher: the process of `cudawhy run` that is not the program. */
 #pragma once
 
-#include "core/base/arena.h"
-#include "core/report/handover.h"
+#include "cli/run/last_wait.h"
 
+#include <signal.h>
 #include <sys/stat.h>
 
 enum {
@@ -15,6 +15,7 @@ typedef struct {
     int pidfd;  /* -1 before Linux 5.3 */
     int memory; /* of the handover */
     Handover *handover;
+    LastWait *last_wait;
     const char *at_127;
     bool has_said_pending;
     bool has_pipe; /* as its standard error, and has not closed it */
@@ -31,6 +32,9 @@ void watch_name_handover(Arena *arena, const char *path);
 
 /* Keeps the watcher from holding the program's files, pipes and folder. */
 void watch_let_go_of_files(Watch *watch);
+
+/* The signals by which people and schedulers end a job. */
+sigset_t watch_interrupts(void);
 
 /* Says what has become due. */
 void watch_tick(Watch *watch);

@@ -1,6 +1,7 @@
 #include "cli/summarize/census.h"
 
 #include "cli/commands.h"
+#include "cli/summarize/inspections.h"
 #include "cli/summarize/release_0_1.h"
 #include "core/report/json.h"
 
@@ -25,8 +26,7 @@ Census *census_new(Arena *arena) {
     return census;
 }
 
-/* The thing with this key. One that is new is zeroed, and sets `is_new`. */
-static void *find_or_add(Census *census, const char *key, size_t size, bool *is_new) {
+void *census_thing(Census *census, const char *key, size_t size, bool *is_new) {
     const json_t *known = json_object_get(census->index, key);
     *is_new = !known;
     if (known) {
@@ -41,7 +41,7 @@ static void *find_or_add(Census *census, const char *key, size_t size, bool *is_
 
 bool census_first_sight(Census *census, const char *key) {
     bool is_new = false;
-    find_or_add(census, key, 0, &is_new);
+    census_thing(census, key, 0, &is_new);
     return is_new;
 }
 
@@ -52,7 +52,7 @@ static void note_traits(Census *census, Arena *scratch, LoggedProcess *process, 
             continue;
         }
         bool is_new = false;
-        Value *value = find_or_add(census, text_format(scratch, "value %zu %s", i, text), sizeof *value, &is_new);
+        Value *value = census_thing(census, text_format(scratch, "value %zu %s", i, text), sizeof *value, &is_new);
         if (is_new) {
             value->text = text_copy(census->arena, text);
             LIST_PUSH(census->arena, &census->values[i], value);
@@ -95,7 +95,7 @@ static const char *host_and_pid(Arena *scratch, const json_t *record) {
 static LoggedProcesses *namesakes_of(Census *census, Arena *scratch, const json_t *record) {
     bool is_new = false;
     const char *key = text_format(scratch, "namesakes %zu %s", census->lines.logs, host_and_pid(scratch, record));
-    return find_or_add(census, key, sizeof(LoggedProcesses), &is_new);
+    return census_thing(census, key, sizeof(LoggedProcesses), &is_new);
 }
 
 static size_t first_to_consider(const LoggedProcesses *namesakes) {
@@ -120,7 +120,7 @@ static LoggedProcess *process_begun_by(Census *census, Arena *scratch, const jso
     bool is_new = true;
     const char *key =
         text_format(scratch, "process %s %s %s", host_and_pid(scratch, record), time ? time : "", rank ? rank : "");
-    LoggedProcess *process = time ? find_or_add(census, key, sizeof *process, &is_new) : NULL;
+    LoggedProcess *process = time ? census_thing(census, key, sizeof *process, &is_new) : NULL;
     if (!process || !may_have_written(process, record)) {
         process = ARENA_NEW(census->arena, LoggedProcess);
     } else if (!is_new) {
@@ -170,7 +170,7 @@ static void note_finding(Census *census, Arena *scratch, const json_t *record, H
     const char *name = heading.cause && *heading.cause ? heading.cause : release_0_1_cause(scratch, record, heading);
     /* With the code in the key, a record cannot join the findings of another code by naming their cause. */
     const char *key = text_format(scratch, "cause %d %d %s", (int)heading.code, (int)heading.severity, name);
-    Cause *cause = find_or_add(census, key, sizeof *cause, &is_new);
+    Cause *cause = census_thing(census, key, sizeof *cause, &is_new);
     if (is_new) {
         LIST_PUSH(census->arena, &census->causes, cause);
     } else if (strcmp(cause->earliest->summary, heading.summary) != 0) {
@@ -207,7 +207,9 @@ RecordOutcome census_add(Census *census, const json_t *record, const char *log, 
     if (schema > JSON_SCHEMA || (is_finding && heading.code == CODE_COUNT)) {
         return is_finding ? RECORD_TOO_NEW : RECORD_FOREIGN;
     }
-    if (is_finding) {
+    if (record_string(record, "inspection")) {
+        inspections_add(census, kind, record);
+    } else if (is_finding) {
         note_finding(census, &scratch, record, heading, text_format(&scratch, "%s:%zu", log, line));
     } else if (strcmp(kind, "machine") == 0) {
         note_process(census, &scratch, record);

@@ -55,6 +55,7 @@ typedef struct {
     LoggedProcesses processes;
     LIST_OF(Cause *) causes;
     LIST_OF(Value *) values[TRAIT_COUNT];
+    LIST_OF(struct Report *) inspections;
     StringList hosts;
     LineCounts lines;
     bool logs_starts; /* as the shim does from CUDAWHY_LEVEL=note up */
@@ -74,6 +75,9 @@ RecordOutcome census_add(Census *census, const json_t *record, const char *log, 
 
 /* How many processes have an error. */
 size_t census_failed(const Census *census);
+
+/* The thing with this key. One that is new is zeroed, and sets `is_new`. */
+void *census_thing(Census *census, const char *key, size_t size, bool *is_new);
 
 /* True the first time that it is given this key. */
 bool census_first_sight(Census *census, const char *key);

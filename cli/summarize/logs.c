@@ -1,5 +1,7 @@
 #include "cli/summarize/logs.h"
 
+#include "cli/seal.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -22,6 +24,7 @@ typedef struct {
 
 typedef struct {
     const char *path;
+    Mender mender;
     size_t line;
     size_t last_skipped; /* so that a line read in pieces counts once */
     size_t records;
@@ -77,10 +80,12 @@ static void count_skipped(Log *log, size_t *count) {
 }
 
 /* Launchers put a tag in front of each line, and a whole record may follow one that was cut. */
-static void read_line(Census *census, Log *log, Bytes line) {
+static void read_line(Census *census, Log *log, Bytes as_written) {
     enum {
         MOST_CUT = 16 /* each may be read to the end of the line */
     };
+    SCOPED_ARENA(scratch);
+    Bytes line = seal_mend(&log->mender, &scratch, as_written);
     size_t before = log->records;
     Bytes rest = bytes_find(line, bytes_of_string(RECORD_START));
     int cut = 0;
@@ -138,9 +143,12 @@ static void complain_of_error(LogReader *reader, const char *path, int error) {
 }
 
 static void read_log(LogReader *reader, const char *path, int descriptor) {
-    Log log = {.path = path, .line = 1};
+    SCOPED_ARENA(halves);
+    Log log = {.path = path, .mender.arena = &halves, .line = 1};
     reader->census->lines.logs++;
-    if (!read_lines(reader, &log, descriptor)) {
+    bool is_read = read_lines(reader, &log, descriptor);
+    reader->census->lines.cut += log.mender.halves.count;
+    if (!is_read) {
         complain_of_error(reader, path, errno);
     } else if (log.too_new) {
         add_complaint(reader, path, "has findings that release " CUDAWHY_VERSION " does not know; use a newer cudawhy");

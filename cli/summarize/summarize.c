@@ -1,8 +1,10 @@
 /* cudawhy summarize: the findings of many logs, by cause. */
 #include "cli/commands.h"
 #include "cli/summarize/contrast.h"
+#include "cli/summarize/inspections.h"
 #include "cli/summarize/logs.h"
-#include "cli/summarize/names.h"
+#include "core/base/names.h"
+#include "core/rules/job/job.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -19,6 +21,7 @@ static const char usage[] =
     "Groups the findings of many processes by cause, and shows what sets the failing ones apart.\n"
     "A LOG is a file written with CUDAWHY_FORMAT=json, a folder of them, or - for standard input.\n"
     "With CUDAWHY_LEVEL=note, healthy processes log their machine too, so that there is something to compare with.\n"
+    "It also joins the output of 'cudawhy inspect --json' from many hosts, and says which rank holds the others up.\n"
     "\n"
     "  --json   one JSON object a line, with every host and rank\n"
     "\n"
@@ -102,7 +105,7 @@ static int by_importance(const void *left, const void *right) {
     return order ? order : strcmp(first->earliest->summary, second->earliest->summary);
 }
 
-static void print_totals_as_json(const Census *census) {
+static void print_totals_as_json(const Census *census, const Job *job, StringList remarks) {
     Json json = {.text.arena = census->arena};
     json_begin_record(&json, "totals");
     json_put_unsigned(&json, "logs", census->lines.logs);
@@ -112,10 +115,23 @@ static void print_totals_as_json(const Census *census) {
     json_put_unsigned(&json, "causes", census->causes.count);
     json_put_unsigned(&json, "cut_lines", census->lines.cut);
     json_put_unsigned(&json, "foreign_lines", census->lines.foreign);
+    json_put_unsigned(&json, "inspected", job->processes.count);
+    json_put_strings(&json, "remarks", remarks);
     print_json_record(&json);
 }
 
-static void print_totals_as_text(const Census *census) {
+static void print_inspected(Arena *arena, const Job *job, bool has_findings) {
+    size_t hosts = 0;
+    size_t waiting = 0;
+    FOR_EACH (process, job->processes) {
+        hosts += process == job->processes.items || strcmp(process[-1]->host, (*process)->host) != 0;
+        waiting += activity_wait(*process) != NULL;
+    }
+    printf("Inspected %s on %s: %zu in a wait of a second or more%s\n", processes_text(arena, job->processes.count),
+           text_count(arena, hosts, "host"), waiting, has_findings ? "" : "; no findings");
+}
+
+static void print_logged(const Census *census) {
     Arena *arena = census->arena;
     size_t failed = census_failed(census);
     printf("%s", text_count(arena, census->lines.logs, "log"));
@@ -130,6 +146,16 @@ static void print_totals_as_text(const Census *census) {
     } else {
         printf(": no findings\n");
     }
+}
+
+static void print_totals_as_text(const Census *census, const Job *job, bool has_findings) {
+    Arena *arena = census->arena;
+    size_t failed = census_failed(census);
+    if (census->inspections.count) {
+        print_inspected(arena, job, has_findings);
+    } else {
+        print_logged(census);
+    }
     StringList skipped = {0};
     if (census->lines.cut) {
         LIST_PUSH(arena, &skipped, text_count(arena, census->lines.cut, "cut line"));
@@ -141,7 +167,7 @@ static void print_totals_as_text(const Census *census) {
     if (skipped.count) {
         printf("Skipped %s.\n", text_series(arena, skipped, "and"));
     }
-    if (failed && failed == census->processes.count && census->hosts.count && !census->logs_starts) {
+    if (failed && failed == census->processes.count && census->hosts.count && !census->logs_starts && !census->inspections.count) {
         printf("No healthy process is here to compare with; they log their machine with CUDAWHY_LEVEL=note.\n");
     }
 }
@@ -150,14 +176,17 @@ static int summarize(Arena *arena, StringList paths, bool json) {
     Census *census = census_new(arena);
     StringList complaints = logs_read(census, paths);
     LIST_SORT(census->causes, by_importance);
-    FindingList findings = {0};
+    Job job = inspections_join(census, &complaints);
+    JobVerdict verdict = judge_job(arena, &job);
+    FindingList findings = verdict.findings;
     FOR_EACH (cause, census->causes) {
         LIST_PUSH(arena, &findings, finding_of(census, *cause, json));
     }
     if (json) {
-        print_totals_as_json(census);
-    } else if (findings.count || !complaints.count) {
-        print_totals_as_text(census);
+        print_totals_as_json(census, &job, verdict.remarks);
+    } else if (findings.count || job.processes.count || !complaints.count) {
+        print_totals_as_text(census, &job, findings.count);
+        print_remarks(arena, verdict.remarks);
     }
     int status = print_findings(findings, json);
     fflush(stdout);

@@ -8,6 +8,8 @@
 typedef struct {
     char bus[32]; /* as in an Xid; empty if the GPU does not answer */
     char name[96];
+    int sm;    /* these two are read only for `cudawhy inspect`; 0 if it is unknown */
+    int minor; /* of its node; -1 if it is unknown */
     bool is_lost;
     bool needs_reset;
     bool has_ecc;

@@ -10,7 +10,7 @@ enum {
 };
 
 Host host_of_this_process(Arena *arena) {
-    Host host = {.arena = arena};
+    Host host = {.arena = arena, .process = "self"};
     for (char **entry = environ; entry && *entry; entry++) {
         LIST_PUSH(arena, &host.environment, *entry);
     }
@@ -27,9 +27,8 @@ static const char *environment_file(Arena *arena, const char *root) {
     return path ? path : root_host_path(arena, root, "/proc/1/environ");
 }
 
-Host host_of_tree(Arena *arena, const char *root) {
-    Host host = {.arena = arena, .root = root};
-    const char *path = environment_file(arena, root);
+static Host host_with_variables(Arena *arena, const char *root, const char *process, const char *path) {
+    Host host = {.arena = arena, .root = root, .process = process};
     Bytes contents;
     if (path && file_read(arena, path, ENVIRONMENT_LIMIT, &contents)) {
         for (size_t at = 0; at < contents.size; at += strlen((const char *)contents.data + at) + 1) {
@@ -37,6 +36,14 @@ Host host_of_tree(Arena *arena, const char *root) {
         }
     }
     return host;
+}
+
+Host host_of_tree(Arena *arena, const char *root) {
+    return host_with_variables(arena, root, "self", environment_file(arena, root));
+}
+
+Host host_of_process(Arena *arena, const char *root, int pid) {
+    return host_with_variables(arena, root, text_format(arena, "%d", pid), text_format(arena, "/proc/%d/environ", pid));
 }
 
 const char *host_variable(const Host *host, const char *name) {

@@ -7,6 +7,7 @@ typedef struct {
     Arena *arena;
     const char *root;       /* an unpacked tree (core/facts/root.h), or NULL for this machine */
     StringList environment; /* "NAME=value"; of two with one name, the later counts */
+    const char *process;    /* whose variables those are, as /proc names it */
 } Host;
 
 typedef enum {
@@ -33,6 +34,9 @@ Host host_of_this_process(Arena *arena);
 /* The variables are those of the tree's proc/self/environ or proc/1/environ, if it has one. For /proc/PID/root,
  * they are that process's. */
 Host host_of_tree(Arena *arena, const char *root);
+
+/* Another process, with the variables that it was started with. */
+Host host_of_process(Arena *arena, const char *root, int pid);
 
 /* NULL if it is not set. */
 const char *host_variable(const Host *host, const char *name);

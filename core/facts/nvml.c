@@ -41,6 +41,8 @@ int nvmlDeviceGetCount_v2(unsigned *count);
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device);
 int nvmlDeviceGetPciInfo_v3(void *device, NvmlPciInfo *pci);
 int nvmlDeviceGetName(void *device, char *name, unsigned size);
+int nvmlDeviceGetCudaComputeCapability(void *device, int *major, int *minor);
+int nvmlDeviceGetMinorNumber(void *device, int *minor);
 int nvmlDeviceGetMemoryInfo(void *device, NvmlMemory *memory);
 /* The first forms, since drivers disagree about the records of the later ones. */
 int nvmlDeviceGetComputeRunningProcesses(void *device, unsigned *count, NvmlProcess *processes);
@@ -105,6 +107,12 @@ static void ask_gpu(void *nvml, NvmlNotes *notes, void *device) {
         return;
     }
     (void)ASK(nvmlDeviceGetName, device, gpu->name, sizeof gpu->name - 1);
+    if (notes->only_use) {
+        int parts[2] = {0};
+        gpu->sm = ASK(nvmlDeviceGetCudaComputeCapability, device, &parts[0], &parts[1]) ? parts[0] * 10 + parts[1] : 0;
+        gpu->minor = ASK(nvmlDeviceGetMinorNumber, device, &parts[0]) ? parts[0] : -1;
+        return;
+    }
     unsigned long long errors = 0;
     gpu->has_ecc = ASK(nvmlDeviceGetTotalEccErrors, device, NVML_UNCORRECTED, NVML_VOLATILE, &errors);
     gpu->uncorrected_errors = gpu->has_ecc ? errors : 0;

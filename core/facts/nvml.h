@@ -10,6 +10,7 @@ enum {
 /* Written as it goes, so they tell how far it came. */
 typedef struct {
     const char *only_bus; /* if not NULL, only that GPU's memory is read, and no GPU's health */
+    bool only_use;        /* what the GPUs are and who uses them, and not their health, which takes longer */
     NvmlOutcome outcome;
     const char *function; /* a literal, which the parent has at the same address */
     int result;

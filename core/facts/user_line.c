@@ -1,6 +1,7 @@
 #include "core/facts/user_line.h"
 
 #include "core/facts/file.h"
+#include "core/facts/root.h"
 
 #include <sys/stat.h>
 
@@ -30,10 +31,14 @@ static const char *statement_in(Arena *arena, const char *file, uint32_t line, t
     return *text ? text_shortened(arena, text, LONGEST_STATEMENT) : NULL;
 }
 
-UserLine user_line_in_source(Arena *arena, const char *file, uint32_t line, time_t made) {
+UserLine user_line_in_source(Arena *arena, const char *root, const char *file, uint32_t line, time_t made) {
     /* A relative name was meant for a folder that the process may have left. */
     if (file[0] != '/') {
         return (UserLine){.file = file, .line = line};
+    }
+    if (root) {
+        const char *outside = root_host_path(arena, root, file);
+        return (UserLine){.file = file, .line = line, .statement = outside ? statement_in(arena, outside, line, made) : NULL};
     }
     const char *path = strstr(file, "/./") || strstr(file, "/../") ? path_resolve(arena, file) : file;
     const char *folder = text_format(arena, "%s/", path_resolve(arena, "."));

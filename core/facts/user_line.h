@@ -14,8 +14,9 @@ typedef struct {
     const char *object;   /* the name of the program or library, for native code */
 } UserLine;
 
-/* Reads the statement too, unless the file has changed since `made`, when its code was compiled. */
-UserLine user_line_in_source(Arena *arena, const char *file, uint32_t line, time_t made);
+/* Reads the statement too, unless the file has changed since `made`, when its code was compiled. `root` is as in
+ * core/facts/root.h. */
+UserLine user_line_in_source(Arena *arena, const char *root, const char *file, uint32_t line, time_t made);
 
 static inline bool user_line_known(UserLine line) {
     return line.file || line.object;

@@ -48,6 +48,8 @@ enum {
     LANES_IN_A_WARP = 32,
     SYMBOL_IS_KERNEL = 0x10,
     MOST_ASSERT_FRAMES = 2,
+    MOST_GRIDS = 8,
+    MOST_INSTRUCTIONS = 1024,
     /* Since sm_70. */
     WIDE_INSTRUCTION = 16,
     OPCODE_MASK = 0x1ff,
@@ -160,17 +162,26 @@ static DumpFault fault_of_sm(DumpEntry sm) {
                        .sm = sm};
 }
 
-static DumpFault fault_of_warp(const ElfFile *elf, size_t lanes) {
+static DumpFault warp_of(const ElfFile *elf, size_t lanes) {
     DumpFault fault = {.warp = owner_of(elf, lanes, DUMP_WARPS)};
     fault.block = owner_of(elf, fault.warp.section, DUMP_BLOCKS);
     fault.sm = owner_of(elf, fault.block.section, DUMP_SMS);
+    return fault;
+}
+
+static bool lane_is_active(DumpEntry warp, DumpEntry lane) {
+    return bytes_u32(warp.bytes, WARP_ACTIVE_LANES) >> bytes_u32(lane.bytes, LANE_NUMBER) % LANES_IN_A_WARP & 1;
+}
+
+static DumpFault fault_of_warp(const ElfFile *elf, size_t lanes) {
+    DumpFault fault = warp_of(elf, lanes);
     Bytes warp = fault.warp.bytes;
     fault.error_pc = bytes_u32(warp, WARP_HAS_ERROR_PC) ? bytes_u64(warp, WARP_ERROR_PC) : 0;
     bool has_trapped = bytes_u32(warp, WARP_HAS_TRAPPED);
     FOR_EACH_ENTRY (lane, elf, lanes, DUMP_LANES) {
         uint32_t exception = bytes_u32(lane.bytes, LANE_EXCEPTION);
         /* Lanes that took another branch are marked with the exception too. */
-        bool is_active = bytes_u32(warp, WARP_ACTIVE_LANES) >> bytes_u32(lane.bytes, LANE_NUMBER) % LANES_IN_A_WARP & 1;
+        bool is_active = lane_is_active(fault.warp, lane);
         if (exception && !fault.exception) {
             fault.exception = exception;
             fault.suspects = 0;
@@ -360,6 +371,20 @@ static const char *open_dump(Bytes bytes, ElfFile *elf) {
     return has_sms ? NULL : "it does not describe any GPU";
 }
 
+static Dump with_place(const ElfFile *elf, const DumpFault *fault, Dump dump) {
+    DumpEntry device = owner_of(elf, fault->sm.section, DUMP_DEVICES);
+    if (!device.bytes.size || !fault->sm.bytes.size) {
+        return (Dump){.damage = "its tables do not fit together"};
+    }
+    read_code(elf, fault, device, &dump);
+    dump.has_block = bytes_read(fault->block.bytes, BLOCK_INDEX, dump.block, sizeof dump.block);
+    if (dump.has_block) {
+        read_grid(elf, fault->block, device, &dump);
+        read_thread(fault, &dump);
+    }
+    return dump;
+}
+
 Dump dump_read(Arena *arena, Bytes bytes) {
     ElfFile elf;
     const char *damage = open_dump(bytes, &elf);
@@ -367,19 +392,56 @@ Dump dump_read(Arena *arena, Bytes bytes) {
         return (Dump){.damage = damage};
     }
     DumpFault fault = find_fault(&elf);
-    if (!fault.evidence) {
-        return (Dump){.kind = CRASH_NONE};
+    return fault.evidence ? with_place(&elf, &fault, dump_of_exception(arena, fault.exception)) : (Dump){.kind = CRASH_NONE};
+}
+
+/* The warps of one launch that are at one instruction. */
+typedef struct {
+    uint64_t grid;
+    uint64_t address;
+    size_t warps;
+    DumpFault first;
+} Crowd;
+
+typedef LIST_OF(Crowd) Crowds;
+
+static void count_warp(Arena *arena, const ElfFile *elf, size_t lanes, Crowds *crowds) {
+    DumpFault warp = warp_of(elf, lanes);
+    FOR_EACH_ENTRY (lane, elf, lanes, DUMP_LANES) {
+        if (!warp.suspects && lane_is_active(warp.warp, lane)) {
+            warp.lane = lane;
+            warp.suspects = 1;
+        }
     }
-    DumpEntry device = owner_of(&elf, fault.sm.section, DUMP_DEVICES);
-    if (!device.bytes.size || !fault.sm.bytes.size) {
-        return (Dump){.damage = "its tables do not fit together"};
+    Crowd own = {bytes_u64(warp.block.bytes, BLOCK_GRID_ID), bytes_u64(warp.lane.bytes, LANE_PC), 1, warp};
+    Crowd *known = LIST_FIND(crowd, *crowds, crowd->grid == own.grid && crowd->address == own.address);
+    if (warp.suspects && known) {
+        known->warps++;
+    } else if (warp.suspects && crowds->count < MOST_INSTRUCTIONS) {
+        LIST_PUSH(arena, crowds, own);
     }
-    Dump dump = dump_of_exception(arena, fault.exception);
-    read_code(&elf, &fault, device, &dump);
-    dump.has_block = bytes_read(fault.block.bytes, BLOCK_INDEX, dump.block, sizeof dump.block);
-    if (dump.has_block) {
-        read_grid(&elf, fault.block, device, &dump);
-        read_thread(&fault, &dump);
+}
+
+RunningGrids dump_read_running(Arena *arena, Bytes bytes) {
+    ElfFile elf = {0};
+    Crowds crowds = {0};
+    RunningGrids grids = {0};
+    for (size_t i = 1, count = open_dump(bytes, &elf) ? 0 : elf.section_count; i < count; i++) {
+        if (entry_at(&elf, i, DUMP_LANES, 0).bytes.size) {
+            count_warp(arena, &elf, i, &crowds);
+        }
     }
-    return dump;
+    FOR_EACH (first, crowds) {
+        if (grids.count == MOST_GRIDS || LIST_FIND(crowd, crowds, crowd->grid == first->grid) != first) {
+            continue;
+        }
+        const Crowd *largest = first;
+        size_t warps = 0;
+        FOR_EACH (crowd, crowds) {
+            largest = crowd->grid == first->grid && crowd->warps > largest->warps ? crowd : largest;
+            warps += crowd->grid == first->grid ? crowd->warps : 0;
+        }
+        LIST_PUSH(arena, &grids, (RunningGrid){with_place(&elf, &largest->first, (Dump){0}), warps});
+    }
+    return grids;
 }

@@ -2,8 +2,8 @@
  * docs/formats.md gives the layout. Results point into the bytes that were read. */
 #pragma once
 
-#include "core/base/arena.h"
 #include "core/base/bytes.h"
+#include "core/base/list.h"
 
 typedef enum {
     CRASH_NONE, /* no thread failed, as in a dump made on request */
@@ -40,3 +40,13 @@ typedef struct {
 } Dump;
 
 Dump dump_read(Arena *arena, Bytes bytes);
+
+typedef struct {
+    Dump place; /* of one of the warps at the instruction that most are at; its kind is CRASH_NONE */
+    size_t warps;
+} RunningGrid;
+
+typedef LIST_OF(RunningGrid) RunningGrids;
+
+/* For a sound dump in which nothing crashed: the first few launches that were on the GPU. */
+RunningGrids dump_read_running(Arena *arena, Bytes bytes);

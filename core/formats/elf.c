@@ -1,5 +1,7 @@
 #include "core/formats/elf.h"
 
+#include "core/base/text.h"
+
 #include <sys/param.h>
 
 bool elf_has_magic(Bytes bytes) {
@@ -94,4 +96,30 @@ ElfSymbol elf_symbol(ElfSymbols symbols, size_t index) {
     const char *name = bytes_string(symbols.names, symbol.entry.st_name);
     symbol.name = name ? name : "";
     return symbol;
+}
+
+void elf_name_addresses(Arena *arena, const ElfFile *elf, const uint64_t *addresses, const char **names, size_t count) {
+    ElfSymbols symbols = elf_symbols(elf, SHT_SYMTAB);
+    if (!symbols.count) {
+        symbols = elf_symbols(elf, SHT_DYNSYM);
+    }
+    uint64_t lowest = UINT64_MAX;
+    uint64_t highest = 0;
+    for (size_t j = 0; j < count; j++) {
+        lowest = addresses[j] && addresses[j] < lowest ? addresses[j] : lowest;
+        highest = addresses[j] > highest ? addresses[j] : highest;
+    }
+    for (size_t i = 0; i < symbols.count; i++) {
+        Elf64_Sym symbol = {0};
+        bytes_read(symbols.entries, i * sizeof symbol, &symbol, sizeof symbol);
+        if (symbol.st_value > highest || symbol.st_value + symbol.st_size <= lowest) {
+            continue;
+        }
+        for (size_t j = 0; j < count; j++) {
+            if (addresses[j] && addresses[j] - symbol.st_value < symbol.st_size && !names[j] &&
+                ELF64_ST_TYPE(symbol.st_info) != STT_TLS) {
+                names[j] = text_copy(arena, elf_symbol(symbols, i).name);
+            }
+        }
+    }
 }

@@ -2,6 +2,7 @@
  * Results point into the bytes that were opened. */
 #pragma once
 
+#include "core/base/arena.h"
 #include "core/base/bytes.h"
 
 #include <elf.h>
@@ -50,3 +51,6 @@ ElfSection elf_section_named(const ElfFile *elf, const char *name);
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. */
 ElfSymbols elf_symbols(const ElfFile *elf, uint32_t type);
 ElfSymbol elf_symbol(ElfSymbols symbols, size_t index);
+
+/* Sets each of `names` that is NULL to a copy of the symbol that covers its address. An address of 0 is skipped. */
+void elf_name_addresses(Arena *arena, const ElfFile *elf, const uint64_t *addresses, const char **names, size_t count);

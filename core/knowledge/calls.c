@@ -51,11 +51,10 @@ static const struct {
     {"*GetError* *GetLastError* *GetStatus[NS]* cublasLt*Version cu[bd]*GetCudartVersion cudnn*Version *Backdoor* "
      "*Internal cublasLtDisable* cublasXerbla cudaCreateChannelDesc cudaRegister* ncclResetDebugInit",
      ROLE_UNWATCHED},
-    {"cusolver??Create cusparseCreate ncclGetUniqueId ncclCommInit* ncclCommSplit ncclCommShrink", ROLE_HANDLE},
+    {"cusolver??Create cusparseCreate ncclGetUniqueId ncclCommInit* ncclCommShrink", ROLE_HANDLE},
     {"cublasLtMatmulAlgo* cudnnBackend* cudnnConvolution* cudnnFind* cudnnGetConvolution* cudnn*Fused* "
      "*nvJitLink*", ROLE_TRY},
-    {"cufftPlan* cufft*MakePlan* cufft*Exec* ncclAll* ncclB*cast ncclGather ncclReduce* ncclScatter ncclSend ncclRecv "
-     "ncclGroupEnd", ROLE_OPERATION},
+    {"cufftPlan* cufft*MakePlan* cufft*Exec* ncclAll* ncclSend ncclRecv", ROLE_OPERATION},
     {"cublasLtMatmul cublas[GS]etVector* cublas[GS]etMatrix*", ROLE_OPERATION},
     {"cublasLt* cublas[GS]et* cublasDestroy_v2", ROLE_OTHER},
     {"cublas*_v2 cublas*_64 cublas*Ex cublas*Batched cublasHgemm cublas?gemm3m cublas?geam cublas?dgmm cublas????kx "

@@ -46,6 +46,10 @@ const char *status_meaning(Api api, int result);
 /* Whether the library gives this when it cannot load a file that it needs. */
 bool status_means_missing_file(Api api, int result);
 
+enum {
+    NCCL_IN_PROGRESS = 7 /* no failure: the work goes on in the background */
+};
+
 /* What a library's result says of the cause. */
 typedef enum {
     BLAMES_NOTHING,

@@ -12,7 +12,8 @@
 #define HANDOVER_VARIABLE "CUDAWHY_HANDOVER"
 
 enum {
-    MOST_HELD = 32
+    MOST_HELD = 32,
+    MOST_RECORDS_OFFERED = 256
 };
 
 /* Whichever side sets the ticket to 0 has the finding. */
@@ -31,5 +32,8 @@ typedef struct {
     bool watcher_has_own_text;
     atomic_bool failure_is_explained;
     atomic_bool has_offered; /* until then, the pages of the offers need not exist */
+    /* From the program and all that it starts: the processes that have made a record. The watcher clears each as it
+     * takes it. */
+    atomic_int records[MOST_RECORDS_OFFERED];
     Offer offers[MOST_HELD];
 } Handover;

@@ -126,6 +126,9 @@ static void add_launches(Finding *finding, const Reasoning *found) {
         finding_keep_for_json(finding, "candidates");
     }
     bool is_by_elimination = !facts->assertion && !facts->exact.kernel && !is_reported_by_its_launch(found);
+    if (facts->exact.is_read_later) {
+        return;
+    }
     if (!facts->record_is_whole && (!found->kernel || found->candidates.count != 1)) {
         finding_fact(finding, "unseen", "cudawhy could not record every launch, so the one at fault may not be listed");
     } else if (!found->candidates.count) {
@@ -206,8 +209,9 @@ static void add_report(Finding *finding, const Reasoning *found) {
     Arena *arena = finding->arena;
     const CrashFacts *facts = found->facts;
     if (!facts->result) {
-        finding_fact(finding, "reported", "%s; the driver now aborts the process",
-                     found->dump ? text_format(arena, "as \"%s\"", found->dump->exception) : "only by a dump");
+        finding_fact(finding, "reported", "%s%s",
+                     found->dump ? text_format(arena, "as \"%s\"", found->dump->exception) : "only by a dump",
+                     facts->exact.is_read_later ? "" : "; the driver now aborts the process");
     } else if (is_reported_by_its_launch(found) && found->kernel) {
         finding_fact(finding, "reported", "by the launch itself, as error %d", facts->result);
     } else {
@@ -254,7 +258,7 @@ static void add_ways_to_learn_more(Finding *finding, const Reasoning *found) {
     const char *unknown = what_is_unknown(found, lacks_line);
     if (found->dump) {
         const Suspect *suspect = facts->suspects.count ? facts->suspects.items : NULL;
-        if (lacks_line && suspect && suspect->owner == OWNER_PROGRAM) {
+        if (lacks_line && (suspect ? suspect->owner == OWNER_PROGRAM : facts->exact.is_read_later)) {
             finding_fix(finding, "to learn the kernel's line, add -lineinfo if you compile it with nvcc or NVRTC");
         }
     } else if (unknown && !facts->exact.was_asked_for && !facts->exact.dump) {
@@ -273,6 +277,9 @@ static const char *general_advice(Arena *arena, const Reasoning *found) {
     const Suspect *suspect = found->kernel && found->facts->suspects.count ? found->facts->suspects.items : NULL;
     if (known || assertion) {
         return known ? known->advice : "check the inputs of that launch against the assert's condition";
+    }
+    if (found->fault->kind == CRASH_ASSERT && found->facts->exact.is_read_later) {
+        return "check the kernel's inputs against the assert, whose condition the driver printed at the crash";
     }
     if (found->fault->result == CUDA_ERROR_LAUNCH_TIMEOUT) {
         return "split the work into shorter kernels, or use a GPU that drives no display";
@@ -332,5 +339,22 @@ Finding *rule_kernel_fault(Arena *arena, const CrashFacts *facts) {
     add_report(finding, &found);
     add_dump(finding, &facts->exact);
     add_fixes(finding, &found, address.advice);
+    return finding;
+}
+
+Finding *rule_running_kernel(Arena *arena, const DumpFacts *exact, size_t warps) {
+    CrashFacts facts = {.exact = *exact};
+    Reasoning found = reason(arena, &facts);
+    Finding *finding = finding_new(arena, CODE_LONG_WAIT, SEVERITY_WARNING, found.kernel,
+                                   "%s was running%s when the dump was asked for", found.kernel ? found.kernel : "a kernel",
+                                   user_line_after(arena, "", exact->source));
+    add_launches(finding, &found);
+    add_place_in_kernel(finding, &found);
+    finding_fact(finding, "warps", "%zu of it on the GPU%s", warps, warps > 1 ? "; that thread is where most of them were" : "");
+    add_dump(finding, exact);
+    if (exact->source.file) {
+        finding_fix(finding, "if it should have ended, check the loop or the barrier that this line belongs to");
+    }
+    add_ways_to_learn_more(finding, &found);
     return finding;
 }

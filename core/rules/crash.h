@@ -1,21 +1,10 @@
 /* The finding about a kernel that crashed. */
 #pragma once
 
-#include "core/formats/dump.h"
+#include "core/facts/dump_facts.h"
 #include "core/report/finding.h"
 #include "core/rules/bad_address.h"
 #include "core/rules/suspects.h"
-
-typedef struct {
-    bool was_asked_for; /* CUDAWHY_CRASH=exact */
-    bool was_expected;  /* the driver had agreed to write one */
-    const Dump *dump;   /* NULL if there is none; it may be damaged */
-    const char *kept_at;
-    const char *kernel;  /* demangled */
-    UserLine source;     /* of the instruction at fault */
-    UserLine called_at;  /* in the kernel itself, if that instruction was inlined */
-    UserLine stopped_at; /* after a trap */
-} DumpFacts;
 
 /* A pointer is NULL where there is no such fact. */
 typedef struct {
@@ -44,3 +33,6 @@ bool result_is_crash(int result);
 int result_of_crash(CrashKind kind);
 
 Finding *rule_kernel_fault(Arena *arena, const CrashFacts *facts);
+
+/* For a kernel that had not crashed when a dump was made on request. */
+Finding *rule_running_kernel(Arena *arena, const DumpFacts *exact, size_t warps);

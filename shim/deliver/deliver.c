@@ -5,6 +5,7 @@
 #include "shim/deliver/handing_over.h"
 #include "shim/deliver/output.h"
 #include "shim/deliver/refusals.h"
+#include "shim/record/record.h"
 
 #include <cuda.h>
 #include <errno.h>
@@ -77,6 +78,9 @@ const char *deliver_last_finding(void) {
 }
 
 void deliver_end(bool in_failure) {
+    if (!in_failure || claims_explain_failure()) {
+        record_note_calm_end();
+    }
     if (!output_claim_end()) {
         return;
     }

@@ -60,6 +60,28 @@ bool handover_offer(size_t slot, uint64_t ticket, bool is_pending, const char *t
     return true;
 }
 
+void handover_offer_record(void) {
+    static atomic_flag is_done = ATOMIC_FLAG_INIT;
+    const char *given = atomic_flag_test_and_set(&is_done) ? NULL : secure_getenv(HANDOVER_VARIABLE);
+    const char *colon = given ? strchr(given, ':') : NULL;
+    if (!colon) {
+        return;
+    }
+    int saved_errno = errno;
+    Handover *handover = shared ? shared : map_handover(colon + 1);
+    for (size_t i = 0; handover && i < MOST_RECORDS_OFFERED; i++) {
+        if (atomic_compare_exchange_strong(&handover->records[i], &(int){0}, getpid())) {
+            break;
+        }
+    }
+    if (shared) {
+        take_lifeline();
+    } else if (handover) {
+        munmap(handover, sizeof *handover);
+    }
+    errno = saved_errno;
+}
+
 void handover_set_due(size_t slot, uint64_t due) {
     if (shared) {
         shared->offers[slot].due = due;

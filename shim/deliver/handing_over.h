@@ -12,6 +12,9 @@ bool handover_offer(size_t slot, uint64_t ticket, bool is_pending, const char *t
 void handover_set_due(size_t slot, uint64_t due);
 void handover_note_explained(void);
 
+/* Tells the watcher that this process has a record, also if the process is only a descendant. Once is enough. */
+void handover_offer_record(void);
+
 /* For a slot that was offered. False if the watcher has said it. */
 bool handover_withdraw(size_t slot);
 

@@ -4,7 +4,7 @@
 #include "core/report/settings.h"
 #include "shim/deliver/handing_over.h"
 #include "shim/process/pins.h"
-#include "shim/record/record.h"
+#include "shim/record/held_texts.h"
 
 #include <stdlib.h>
 
@@ -28,24 +28,17 @@ typedef struct {
 
 atomic_uint held_pending;
 
+_Static_assert((int)MOST_HELD == (int)RECORD_HELD, "the record has a slot for each");
+
 static Held slots[MOST_HELD];
 static _Atomic Ticket last_ticket;
-
-static uint64_t progress_of(const ThreadSlot *thread) {
-    return RELAXED_LOAD(thread->launches) + RELAXED_LOAD(thread->allocated);
-}
-
-static uint64_t progress_now(void) {
-    ThreadSlot totals = record_totals();
-    return progress_of(&totals);
-}
 
 /* A thread that reads the text of its own failure has not recovered, whatever the others have done. */
 static bool has_lapsed(const Held *held, bool text_is_read) {
     if (held->lapses && text_is_read && held->thread && held->thread == this_thread.slot) {
-        return held->thread_progress != progress_of(held->thread);
+        return held->thread_progress != thread_progress(held->thread);
     }
-    return held->lapses && held->progress != progress_now();
+    return held->lapses && held->progress != record_progress();
 }
 
 static uint64_t status_of(const Held *held) {
@@ -107,7 +100,7 @@ bool held_has_room(Code code) {
     return FIND_AMONG(held, slots, room_for(code), !held->pins);
 }
 
-Ticket held_add(Identity identity, Fate hold, bool lapses, const char *text, Said *record) {
+Ticket held_add(Identity identity, Fate hold, bool lapses, const char *text, const char *readable, Said *record) {
     char *copy = strdup(text);
     for (Held *held = slots; copy && held < slots + room_for(identity.code); held++) {
         if (pins_claim(&held->pins)) {
@@ -117,9 +110,9 @@ Ticket held_add(Identity identity, Fate hold, bool lapses, const char *text, Sai
             held->identity = identity;
             held->hold = hold;
             held->lapses = lapses;
-            held->progress = lapses ? progress_now() : 0;
+            held->progress = lapses ? record_progress() : 0;
             held->thread = this_thread.slot;
-            held->thread_progress = held->thread ? progress_of(held->thread) : 0;
+            held->thread_progress = held->thread ? thread_progress(held->thread) : 0;
             held->ticket = ticket;
             held->due = UINT64_MAX;
             held->record = record;
@@ -130,6 +123,9 @@ Ticket held_add(Identity identity, Fate hold, bool lapses, const char *text, Sai
             held->is_offered = !lapses && identity.code != CODE_UNEXPLAINED &&
                                settings_want(identity.code, identity.severity) && !identity_was_said(identity) &&
                                handover_offer((size_t)(held - slots), ticket, hold == FATE_PENDING, text);
+            if (readable) {
+                held_texts_put((size_t)(held - slots), readable, lapses ? held->progress : UINT64_MAX);
+            }
             pins_open(&held->pins);
             return ticket;
         }
@@ -147,6 +143,7 @@ static bool let_go(HeldBy by, uint64_t value, bool say_it) {
             continue;
         }
         held_pending -= held->hold == FATE_PENDING;
+        held_texts_clear((size_t)(held - slots));
         bool watcher_said_it = held->is_offered && !handover_withdraw((size_t)(held - slots));
         if (((say_it && !has_lapsed(held, by == BY_STATUS)) || watcher_said_it) && claim_to_say(held->identity)) {
             any_was_said = true;

@@ -77,13 +77,14 @@ Ticket output_hold_again(Diagnosis *diagnosis, const Finding *finding, const Occ
     /* Naming a framework's function takes milliseconds and tells the user nothing, and its tries are many. */
     bool is_frameworks = lapses && caller && package_owns_its_kernels(package_of(caller->path));
     add_place(diagnosis, &copy, is_frameworks ? &(Occasion){0} : occasion, with_stack || (lapses && !is_frameworks));
+    const char *readable = settings.ignored[copy.code] ? NULL : finding_as_text(&copy, NULL, false);
     if (hold != FATE_PENDING && !finding->is_a_mistake) {
         finding_fact(&copy, "held", "%smay be harmless; it is shown because the program then failed, or read the error",
                      lapses ? "this " : "this happened earlier, and ");
     }
     const char *text = formatted(&copy);
     reporter = getpid();
-    return held_add(identity_of(&copy), hold, lapses, text,
+    return held_add(identity_of(&copy), hold, lapses, text, readable,
                     settings.ignored[copy.code] ? NULL : said_prepare(&copy, text));
 }
 

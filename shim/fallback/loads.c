@@ -9,6 +9,7 @@
 #include "shim/process/ask_driver.h"
 #include "shim/process/pointers.h"
 #include "shim/process/trial_load.h"
+#include "shim/record/waits.h"
 
 #include <errno.h>
 
@@ -47,6 +48,9 @@ static void announce_slow_jit(Diagnosis *diagnosis, Loaded *loaded, const CodeSo
     CodeSource given = loaded->rescue.image ? source_in_memory(diagnosis->arena, loaded->rescue.image) : *source;
     loaded->ptx_bytes = module_ptx_bytes(&given.module, platform);
     slow_jit_before(diagnosis, source, loaded->ptx_bytes);
+    if (loaded->ptx_bytes) {
+        waits_note_compiling();
+    }
 }
 
 static void prepare(Diagnosis *diagnosis, void *context) {
@@ -196,6 +200,20 @@ static void announce_use(Diagnosis *diagnosis, void *context) {
     if (loaded && (loaded->rescue.image || loaded->ptx_bytes)) {
         announce(diagnosis, loaded, use->milliseconds, true);
     }
+}
+
+static void note_if_compiled(Diagnosis *diagnosis, void *handle) {
+    const Loaded *loaded = handles_find(diagnosis->arena, handle).loaded;
+    if (loaded && loaded->ptx_bytes) {
+        waits_note_compiling();
+    }
+}
+
+uint64_t load_lookup_begins(const void *handle) {
+    if (some_library_is_compiled) {
+        diagnosis_run(note_if_compiled, (void *)handle);
+    }
+    return clock_milliseconds();
 }
 
 void load_looked_up(Details details, uint64_t began) {

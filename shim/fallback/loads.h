@@ -34,7 +34,8 @@ const void *load_make_copy(Load *load);
 /* After the driver refused a module with `result`: makes a copy and loads it. NULL if that fails. */
 CUmodule load_module_copy(Load *load, int result);
 
-/* A look-up in a module or library worked. */
+/* Before a look-up in a module or library, which returns the time, and after one that worked. */
+uint64_t load_lookup_begins(const void *handle);
 void load_looked_up(Details details, uint64_t began);
 
 /* Where the driver's compiler refused a copy, the result that the original would have had; else the call's own. */

@@ -2,7 +2,6 @@
 
 #include "core/base/errors.h"
 #include "core/facts/file.h"
-#include "core/formats/source_lines.h"
 #include "core/report/settings.h"
 #include "core/rules/dumps.h"
 #include "shim/deliver/deliver.h"
@@ -154,27 +153,6 @@ DumpFacts dump_expectation(void) {
     return (DumpFacts){.was_asked_for = settings.crash != CRASH_MODE_AUTO, .was_expected = expected_by != 0};
 }
 
-static UserLine line_in_kernel(Arena *arena, const SourceLine *line) {
-    return line->line ? user_line_in_source(arena, line->file, line->line, process_began) : (UserLine){0};
-}
-
-static void add_lines(Arena *arena, DumpFacts *exact) {
-    ElfFile cubin;
-    if (!elf_open(exact->dump->cubin, &cubin)) {
-        return;
-    }
-    SourceLineList lines = source_lines_at(arena, &cubin, exact->dump->address_before);
-    if (lines.count) {
-        exact->source = line_in_kernel(arena, lines.items);
-        exact->called_at = line_in_kernel(arena, &lines.items[lines.count - 1]);
-    }
-    lines =
-        exact->dump->kind == CRASH_TRAP ? source_lines_at(arena, &cubin, exact->dump->address) : (SourceLineList){0};
-    if (lines.count) {
-        exact->stopped_at = line_in_kernel(arena, lines.items);
-    }
-}
-
 static void read_dump(Diagnosis *diagnosis, void *context UNUSED) {
     Arena *arena = diagnosis->arena;
     Bytes bytes;
@@ -189,7 +167,7 @@ static void read_dump(Diagnosis *diagnosis, void *context UNUSED) {
     exact.dump = &dump;
     exact.kept_at = is_kept() ? file : NULL;
     exact.kernel = kernel_readable(arena, dump.kernel);
-    add_lines(arena, &exact);
+    dump_add_lines(arena, &exact, process_began);
     deliver(diagnosis, crash_from_dump(diagnosis, exact), (Occasion){.has_no_stack = true});
 }
 

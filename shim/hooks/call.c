@@ -7,6 +7,7 @@
 #include "shim/hooks/loader.h"
 #include "shim/interpose/imports.h"
 #include "shim/process/pointers.h"
+#include "shim/record/collectives.h"
 #include "shim/record/last_error.h"
 #include "shim/record/launches.h"
 #include "shim/record/sites.h"
@@ -36,9 +37,6 @@ static void read_launch_records(Details *details, Api api) {
 
 /* A runtime that is shutting down, and work that is not done yet, are no failures. */
 static bool is_routine(const Function *function, int result) {
-    enum {
-        NCCL_IN_PROGRESS = 7
-    };
     if (function->api == API_NCCL) {
         return result == NCCL_IN_PROGRESS;
     }
@@ -65,6 +63,12 @@ int call_leave_slowly(HookEntry entry, int result, const void *caller, const Det
     Call call = {binding, binding->function, caller, entry.outermost, result, *details, 0};
     if (result && call.function->role == ROLE_LAUNCH && !result_is_kernel_fault(result)) {
         launches_note_refusal();
+    }
+    if (result == CUDA_ERROR_NOT_READY && call.function->api == API_DRIVER) {
+        waits_note_answer(WAIT_POLLING, false);
+    }
+    if (result && call.function->api == API_NCCL) {
+        collectives_note_result(result);
     }
     if (!this_thread.diagnosing) {
         look_into(&call);

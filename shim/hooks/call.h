@@ -9,16 +9,18 @@
 #include "shim/deliver/refusals.h"
 #include "shim/process/thread.h"
 #include "shim/record/call.h"
+#include "shim/record/waits.h"
 
 #include <cuda.h>
 
 typedef struct {
     const Binding *binding;
     bool outermost;
+    bool is_a_wait; /* and the record has it */
 } HookEntry;
 
 static inline HookEntry call_enter_with(const Binding *binding) {
-    HookEntry entry = {binding, !this_thread.outermost};
+    HookEntry entry = {binding, !this_thread.outermost, false};
     /* Pairs with the store that published the binding; the thunk's own load is a plain one. */
     (void)__atomic_load_n(&entry.binding->hook, __ATOMIC_ACQUIRE);
     if (entry.outermost) {
@@ -32,9 +34,32 @@ static inline HookEntry call_enter(void) {
     return call_enter_with(this_thread.entered);
 }
 
-__attribute__((always_inline)) static inline void call_note_beginning(CallRole role, HookEntry entry) {
+/* For a call that may block. Leaving it ends the wait. */
+static inline HookEntry call_enter_wait(WaitKind kind) {
+    HookEntry entry = call_enter();
+    entry.is_a_wait = waits_begin(kind);
+    return entry;
+}
+
+/* The runtime's calls are left out, as they block in the driver's. */
+static inline WaitKind wait_of_role(Api api, CallRole role) {
+    if (api == API_DRIVER && (role == ROLE_WORK || role == ROLE_FREE || role_asks_for_memory(role))) {
+        return WAIT_FOR_GPU;
+    }
+    if (api == API_DRIVER && role == ROLE_LOOKUP) {
+        return WAIT_LOADING;
+    }
+    if (api == API_NCCL) {
+        return WAIT_FOR_RANKS;
+    }
+    return role == ROLE_COMPILE ? WAIT_COMPILING : WAIT_NONE;
+}
+
+__attribute__((always_inline)) static inline void call_note_beginning(Api api, CallRole role, HookEntry *entry) {
+    WaitKind kind = wait_of_role(api, role);
+    entry->is_a_wait = kind && waits_begin(kind);
     bool may_make_room = role_asks_for_memory(role) || role == ROLE_FREE || role == ROLE_WORK;
-    if (may_make_room && __builtin_expect(held_pending != 0, 0) && entry.outermost) {
+    if (may_make_room && __builtin_expect(held_pending != 0, 0) && entry->outermost) {
         refusal_call_begins();
     }
 }
@@ -62,6 +87,9 @@ static inline CUstream call_stream(HookEntry entry, CUstream stream) {
 
 /* True if the call is over, with nothing to look into. */
 static inline bool call_leave_quietly(HookEntry entry, int result) {
+    if (entry.is_a_wait) {
+        waits_end();
+    }
     if (__builtin_expect(result || this_thread.needs_slow_path || entry.binding->lazy_slot, 0)) {
         return false;
     }

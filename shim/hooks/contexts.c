@@ -1,4 +1,5 @@
 /* The driver's entry points, its start, and the making of contexts. */
+#include "shim/deliver/handing_over.h"
 #include "shim/deliver/origin.h"
 #include "shim/fallback/old_runtimes.h"
 #include "shim/gather/driver_start.h"
@@ -61,6 +62,7 @@ int hook_cuInit(unsigned flags) {
     if (result == 0) {
         driver_note_initialised();
         record_start();
+        handover_offer_record();
         driver_words_listen();
         hardware_note_start();
         dump_arm();
@@ -87,22 +89,22 @@ static int context_made(HookEntry entry, int result, const void *caller, const C
 }
 
 int hook_cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_LOADING);
     late_dumps_note_retain(device);
     return context_made(entry, REAL(entry, cuDevicePrimaryCtxRetain)(out, device), CALLER, out, device);
 }
 
 int hook_cuCtxCreate_v2(CUcontext *out, unsigned flags, CUdevice device) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_LOADING);
     return context_made(entry, REAL(entry, cuCtxCreate_v2)(out, flags, device), CALLER, out, device);
 }
 
 int hook_cuCtxCreate_v3(CUcontext *out, void *affinities, int count, unsigned flags, CUdevice device) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_LOADING);
     return context_made(entry, REAL(entry, cuCtxCreate_v3)(out, affinities, count, flags, device), CALLER, out, device);
 }
 
 int hook_cuCtxCreate_v4(CUcontext *out, void *parameters, unsigned flags, CUdevice device) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_LOADING);
     return context_made(entry, REAL(entry, cuCtxCreate_v4)(out, parameters, flags, device), CALLER, out, device);
 }

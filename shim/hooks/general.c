@@ -62,10 +62,10 @@ leave_slowly(HookEntry entry, const Registers *registers, const uint64_t *stack,
 void *general_call(Registers *registers, const uint64_t *stack, const void *caller) {
     const Binding *binding = this_thread.entered;
     if (__builtin_expect(standing_of(binding) != STANDING_WATCHED, 0) && !turns_out_watched(binding)) {
-        return call_target((HookEntry){binding, false});
+        return call_target((HookEntry){.binding = binding});
     }
     HookEntry entry = call_enter_with(binding);
-    call_note_beginning(RELAXED_LOAD(binding->function->role), entry);
+    call_note_beginning(binding->function->api, RELAXED_LOAD(binding->function->role), &entry);
     size_t readable = readable_bytes(stack);
     if (__builtin_expect(readable == FORWARDED_BYTES, 1)) {
         forward_call(registers, stack, call_target(entry));

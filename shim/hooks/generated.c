@@ -1,5 +1,4 @@
 /* The hooks of the WRAP, NOTE and FAST rows of functions.def, and the table of all its rows. */
-#include "core/base/clock.h"
 #include "shim/fallback/loads.h"
 #include "shim/gather/dumps.h"
 #include "shim/gather/late_dumps.h"
@@ -8,6 +7,8 @@
 #include "shim/process/python.h"
 #include "shim/record/allocations.h"
 #include "shim/record/captures.h"
+#include "shim/record/collectives.h"
+#include "shim/record/communicators.h"
 #include "shim/record/graphs.h"
 #include "shim/record/launches.h"
 #include "shim/record/queues.h"
@@ -20,6 +21,14 @@
 #define STREAM(stream) call_stream(entry, stream)
 
 #define BEFOREHAND(statement) ((statement), 0)
+
+/* For a call whose role does not show that it waits for the GPU. */
+#define MAY_BLOCK (entry.is_a_wait = waits_begin(WAIT_FOR_GPU))
+#define ANSWERED waits_note_answer(WAIT_POLLING, true)
+
+#define COLLECTIVE(kind, root)                                                                                         \
+    BEFOREHAND(collectives_note(communicator, STREAM(stream),                                                          \
+                                (Collective){count, root, 0, COLLECTIVE_##kind, (uint8_t)type, false}))
 
 #define NOTE_LAUNCH(kernel, stream, values, extra, ...)                                                                \
     (__builtin_expect(RELAXED_LOAD(fingerprints_are_kept), 0)                                                          \
@@ -40,11 +49,18 @@
 #define HOOK(hook, enter, api, role, parameters, arguments, beginning, success, ...)                                   \
     __attribute__((noinline)) int hook parameters {                                                                    \
         HookEntry entry = enter;                                                                                       \
-        call_note_beginning(ROLE_##role, entry);                                                                       \
+        call_note_beginning(API_##api, ROLE_##role, &entry);                                                                       \
         bool is_lookup = API_##api == API_DRIVER && ROLE_##role == ROLE_LOOKUP;                                        \
-        uint64_t began = is_lookup ? clock_milliseconds() : 0;                                                         \
+        bool is_launch = API_##api == API_DRIVER && (ROLE_##role == ROLE_LAUNCH || ROLE_##role == ROLE_GRAPH_LAUNCH); \
+        uint64_t began = is_lookup ? load_lookup_begins((Details){__VA_ARGS__}.module) : 0;                                                         \
         UNUSED __auto_type before = beginning;                                                                         \
-        int result = ((__typeof__(hook) *)call_target(entry))arguments;                                                \
+        if (is_launch) { \
+            waits_note_launching(true); \
+        } \
+        int result = ((__typeof__(hook) *)call_target(entry))arguments; \
+        if (is_launch) { \
+            waits_note_launching(false); \
+        }                                                \
         if (__builtin_expect(result == 0, 1)) {                                                                        \
             success;                                                                                                   \
         }                                                                                                              \

@@ -30,11 +30,18 @@ int hook_cudnnCreate(cudnnHandle_t *out);
 size_t hook_cudnnGetVersion(void);
 int hook_cudnnGetProperty(libraryPropertyType property, int *out);
 void hook_cudnnGetLastErrorString(char *out, size_t size);
+
+/* nccl.c */
 int hook_ncclCommGetAsyncError(void *communicator, int *out);
 int hook_ncclGetVersion(int *out);
 int hook_ncclCommInitAll(void **out, int count, const int *devices);
 int hook_ncclCommInitRank(void **out, int count, NcclUniqueId id, int rank);
 int hook_ncclCommInitRankConfig(void **out, int count, NcclUniqueId id, int rank, void *config);
+int hook_ncclCommInitRankScalable(void **out, int count, int rank, int id_count, NcclUniqueId *ids, void *config);
+int hook_ncclCommSplit(void *parent, int colour, int key, void **out, void *config);
+int hook_ncclCommDestroy(void *communicator);
+int hook_ncclCommAbort(void *communicator);
+int hook_ncclGroupEnd(void);
 
 /* contexts.c */
 int hook_cuGetProcAddress(const char *name, void **out, int version, cuuint64_t flags);

@@ -1,4 +1,4 @@
-/* Calls of cuDNN and NCCL that tell their versions or their errors. A framework may ask for the version, dislike it,
+/* Calls of cuDNN that tell its version or its errors. A framework may ask for the version, dislike it,
  * and never make a handle. */
 #include "shim/gather/library_versions.h"
 #include "shim/hooks/call.h"
@@ -49,28 +49,3 @@ void hook_cudnnGetLastErrorString(char *out, size_t size) {
     }
     CALL_LEAVE(entry, 0);
 }
-
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define NCCL_HOOK(name, parameters, arguments, ...)                                                                    \
-    int hook_##name parameters {                                                                                       \
-        HookEntry entry = call_enter();                                                                                \
-        int result = REAL(entry, name) arguments;                                                                      \
-        nccl_answered(entry.binding, CALLER);                                                                          \
-        return CALL_LEAVE(entry, result, __VA_ARGS__);                                                                 \
-    }
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-/* A communicator that fails in the background reports that here. */
-int hook_ncclCommGetAsyncError(void *communicator, int *out) {
-    HookEntry entry = call_enter();
-    int result = REAL(entry, ncclCommGetAsyncError)(communicator, out);
-    CALL_LEAVE(entry, result ? result : *out);
-    return result;
-}
-
-/* clang-format off */
-NCCL_HOOK(ncclGetVersion, (int *out), (out))
-NCCL_HOOK(ncclCommInitAll, (void **out, int count, const int *devices), (out, count, devices), ARGUMENTS(out, count, devices))
-NCCL_HOOK(ncclCommInitRank, (void **out, int count, NcclUniqueId id, int rank), (out, count, id, rank))
-NCCL_HOOK(ncclCommInitRankConfig, (void **out, int count, NcclUniqueId id, int rank, void *config), (out, count, id, rank, config))
-/* clang-format on */

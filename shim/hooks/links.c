@@ -43,7 +43,7 @@ static int leave(HookEntry entry, int result, Load load, Input input) {
 
 int hook_cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data, size_t size, const char *name,
                           unsigned count, CUjit_option *options, void **values) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_COMPILING);
     int result = REAL(entry, cuLinkAddData_v2)(link, type, data, size, name, count, options, values);
     return leave(entry, result, (Load){.image = data, .caller = CALLER},
                  (Input){link, type, name, count, options, values});
@@ -51,7 +51,7 @@ int hook_cuLinkAddData_v2(CUlinkState link, CUjitInputType type, void *data, siz
 
 int hook_cuLinkAddFile_v2(CUlinkState link, CUjitInputType type, const char *path, unsigned count,
                           CUjit_option *options, void **values) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_COMPILING);
     int result = REAL(entry, cuLinkAddFile_v2)(link, type, path, count, options, values);
     return leave(entry, result, (Load){.path = path, .caller = CALLER},
                  (Input){link, type, path, count, options, values});

@@ -32,13 +32,13 @@ static int leave_module(HookEntry entry, Load *load, int result, CUmodule *out) 
 }
 
 int hook_cuModuleLoad(CUmodule *out, const char *path) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_LOADING);
     Load load = load_begin((Load){.path = path, .caller = CALLER});
     return leave_module(entry, &load, REAL(entry, cuModuleLoad)(out, path), out);
 }
 
 int hook_cuModuleLoadData(CUmodule *out, const void *image) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_LOADING);
     Load load = load_begin((Load){.image = image, .caller = CALLER});
     return leave_module(entry, &load, REAL(entry, cuModuleLoadData)(out, image), out);
 }
@@ -62,7 +62,7 @@ static void restore_options(unsigned count, const CUjit_option *options, void **
 }
 
 int hook_cuModuleLoadDataEx(CUmodule *out, const void *image, unsigned count, CUjit_option *options, void **values) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_LOADING);
     void *given[MOST_JIT_OPTIONS];
     bool can_repeat =
         count && count <= MOST_JIT_OPTIONS && memory_read((void *)values, (void *)given, count * sizeof *given);
@@ -99,21 +99,21 @@ static int load_library(HookEntry entry, Load load, LibraryLoader *from_memory, 
 
 int hook_cuLibraryLoadData(CUlibrary *out, const void *image, CUjit_option *jit_options, void **jit_values,
                            unsigned jit_count, CUlibraryOption *options, void **values, unsigned count) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_LOADING);
     return load_library(entry, (Load){.image = image, .caller = CALLER}, REAL(entry, cuLibraryLoadData), out,
                         jit_options, jit_values, jit_count, options, values, count);
 }
 
 int hook_cuLibraryLoadFromFile(CUlibrary *out, const char *path, CUjit_option *jit_options, void **jit_values,
                                unsigned jit_count, CUlibraryOption *options, void **values, unsigned count) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_LOADING);
     return load_library(entry, (Load){.path = path, .caller = CALLER},
                         (LibraryLoader *)loaded_function("libcuda.so", "cuLibraryLoadData"), out, jit_options,
                         jit_values, jit_count, options, values, count);
 }
 
 int hook_cuModuleUnload(CUmodule module) {
-    HookEntry entry = call_enter();
+    HookEntry entry = call_enter_wait(WAIT_FOR_GPU);
     /* Forgotten first: once it is unloaded, another thread may be given the same handle. */
     Loaded *loaded = handles_forget(module);
     int result = REAL(entry, cuModuleUnload)(module);

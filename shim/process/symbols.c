@@ -29,31 +29,11 @@ void symbols_name(Arena *arena, const Object *object, const void *const *address
     if (!object_file(mapping, object, &elf)) {
         return;
     }
-    ElfSymbols symbols = elf_symbols(&elf, SHT_SYMTAB);
-    if (!symbols.count) {
-        symbols = elf_symbols(&elf, SHT_DYNSYM);
+    uint64_t *offsets = arena_alloc(mapping, count * sizeof *offsets);
+    for (size_t i = 0; i < count; i++) {
+        offsets[i] = object_segment_at(object, addresses[i]) ? (uintptr_t)addresses[i] - object->base : 0;
     }
-    uintptr_t lowest = UINTPTR_MAX;
-    uintptr_t highest = 0;
-    for (size_t j = 0; j < count; j++) {
-        if (object_segment_at(object, addresses[j])) {
-            lowest = MIN(lowest, (uintptr_t)addresses[j] - object->base);
-            highest = MAX(highest, (uintptr_t)addresses[j] - object->base);
-        }
-    }
-    for (size_t i = 0; i < symbols.count; i++) {
-        Elf64_Sym symbol;
-        bytes_read(symbols.entries, i * sizeof symbol, &symbol, sizeof symbol);
-        if (symbol.st_value > highest || symbol.st_value + symbol.st_size <= lowest) {
-            continue;
-        }
-        for (size_t j = 0; j < count; j++) {
-            if ((uintptr_t)addresses[j] - object->base - symbol.st_value < symbol.st_size && !names[j] &&
-                ELF64_ST_TYPE(symbol.st_info) != STT_TLS) {
-                names[j] = text_copy(arena, elf_symbol(symbols, i).name);
-            }
-        }
-    }
+    elf_name_addresses(arena, &elf, offsets, names, count);
     arena_release(mapping);
 }
 

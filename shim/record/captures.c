@@ -20,14 +20,15 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *statu
 Capture capture_of(CUstream stream) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     const CUgraphNode *newest = NULL;
+    CUgraph graph = NULL;
     size_t count = 0;
     /* The legacy stream cannot be captured, and asking about it during a capture is an error. */
     if (stream == CU_STREAM_LEGACY ||
-        QUICK_DRIVER(cuStreamGetCaptureInfo_v2, stream, &status, NULL, NULL, &newest, &count) != CUDA_SUCCESS) {
+        QUICK_DRIVER(cuStreamGetCaptureInfo_v2, stream, &status, NULL, &graph, &newest, &count) != CUDA_SUCCESS) {
         return (Capture){0};
     }
     bool ends_in_one = status == CU_STREAM_CAPTURE_STATUS_ACTIVE && count == 1;
-    return (Capture){status != CU_STREAM_CAPTURE_STATUS_NONE, status == CU_STREAM_CAPTURE_STATUS_INVALIDATED,
+    return (Capture){status != CU_STREAM_CAPTURE_STATUS_NONE, status == CU_STREAM_CAPTURE_STATUS_INVALIDATED, graph,
                      ends_in_one ? *newest : NULL};
 }
 

@@ -15,6 +15,7 @@ static inline bool captures_may_be_open(void) {
 typedef struct {
     bool is_open;
     bool is_broken;
+    CUgraph graph;
     CUgraphNode newest; /* NULL unless the stream ends in one node */
 } Capture;
 

@@ -2,6 +2,7 @@
 #include "shim/record/graphs.h"
 
 #include "shim/process/ask_driver.h"
+#include "shim/record/collectives.h"
 #include "shim/record/fingerprints.h"
 #include "shim/record/kernels.h"
 #include "shim/record/queues.h"
@@ -15,7 +16,7 @@ enum {
 };
 
 static Memo node_sites;
-static Memo executables;
+static Memo executables; /* to the entries of their kernels and of their collectives */
 
 /* False unless it is a kernel's node. */
 static bool read_node(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS_v2 *launch) {
@@ -39,6 +40,7 @@ typedef struct {
     bool adds;               /* to what the executable had */
     LIST_OF(uint32_t) words;
     bool is_whole;
+    EntryId collectives;
 } GraphSurvey;
 
 static void add_member(Arena *arena, GraphSurvey *survey, EntryId kernel, EntryId site) {
@@ -114,6 +116,7 @@ static void forget_nodes(Diagnosis *diagnosis, void *graph) {
 void graphs_forget(CUgraph graph) {
     if (graph && the_record) {
         record_learn(forget_nodes, graph);
+        collectives_forget_graph(graph);
     }
 }
 
@@ -137,12 +140,12 @@ static void survey_graphs(Diagnosis *diagnosis, void *context) {
     survey->words.items[0] = ENTRY_GRAPH;
     survey->words.items[1] = survey->is_whole;
     EntryId entry = record_intern(survey->words.items, survey->words.count);
-    memo_put(&executables, (uintptr_t)survey->executable, (Remembered){entry, 0});
+    memo_put(&executables, (uintptr_t)survey->executable, (Remembered){entry, survey->collectives});
 }
 
 void graphs_note_executable(CUgraphExec executable, CUgraph graph) {
     if (record_is_ready()) {
-        record_learn(survey_graphs, &(GraphSurvey){.executable = executable, .graphs = {&graph, 1, 1}});
+        record_learn(survey_graphs, &(GraphSurvey){.executable = executable, .graphs = {&graph, 1, 1}, .collectives = collectives_of_graph(graph)});
     }
 }
 
@@ -163,7 +166,7 @@ void graphs_note_change(CUgraphExec executable, const void *kernel, CUgraph chil
         record_learn(survey_graphs, &(GraphSurvey){.executable = executable,
                                                    .graphs = {&child, child != NULL, 1},
                                                    .kernel = kernel,
-                                                   .adds = true});
+                                                   .adds = true, .collectives = graphs_collectives_of(executable)});
     }
 }
 
@@ -179,4 +182,10 @@ EntryId graphs_entry_of(CUgraphExec executable) {
     Remembered known;
     memo_get(&executables, (uintptr_t)executable, &known);
     return known.first ? (EntryId)known.first : record_intern((uint32_t[]){ENTRY_GRAPH, false}, HEADER_WORDS);
+}
+
+EntryId graphs_collectives_of(CUgraphExec executable) {
+    Remembered known;
+    memo_get(&executables, (uintptr_t)executable, &known);
+    return (EntryId)known.second;
 }

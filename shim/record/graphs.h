@@ -21,5 +21,8 @@ void graphs_note_change_to(CUgraphExec executable, const CUgraphNodeParams *work
 /* An entry that says it is not whole, if the graph is unknown. */
 EntryId graphs_entry_of(CUgraphExec executable);
 
+/* 0 if it has none. */
+EntryId graphs_collectives_of(CUgraphExec executable);
+
 /* A node's description has a field for each kind of handle. */
 #define KERNEL_OF_NODE(node) ((node).func ? (const void *)(node).func : (const void *)(node).kern)

@@ -2,6 +2,7 @@
 
 #include "shim/process/ask_driver.h"
 #include "shim/record/captures.h"
+#include "shim/record/collectives.h"
 #include "shim/record/graphs.h"
 #include "shim/record/handles.h"
 #include "shim/record/kernels.h"
@@ -12,6 +13,10 @@
 static EntryId latest_python_site;
 
 static __thread LaunchSlot *blocking_launch;
+
+EntryId launches_latest_python_site(void) {
+    return RELAXED_LOAD(latest_python_site);
+}
 
 static bool is_blocking(CUstream stream) {
     unsigned flags = CU_STREAM_DEFAULT;
@@ -130,6 +135,7 @@ __attribute__((always_inline)) static inline LaunchSlot *note(LaunchedWork launc
     uint64_t number = RELAXED_LOAD(this_thread.slot->launches) + 1;
     RELAXED_STORE(this_thread.slot->launches, number);
     if (slot) {
+        RELAXED_STORE(this_thread.slot->last_site, RELAXED_LOAD(slot->site));
         RELAXED_STORE(slot->number, number);
         RELAXED_STORE(slot->stamp_before, RELAXED_LOAD(slot->stamp));
         RELAXED_STORE(slot->stamp, RELAXED_LOAD(stamp_now));
@@ -170,6 +176,10 @@ void launches_note_arguments(const void *kernel, CUstream stream, const Argument
 }
 
 void launches_note_graph(CUgraphExec executable, CUstream stream) {
+    EntryId collectives = graphs_collectives_of(executable);
+    if (collectives && record_is_ready()) {
+        collectives_note_replay(collectives, stream);
+    }
     if (record_is_ready() && !(captures_may_be_open() && is_captured(stream, false))) {
         note((LaunchedWork){NULL, graphs_entry_of(executable), stream});
     }

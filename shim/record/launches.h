@@ -10,6 +10,9 @@
  * empties the caches. Now the frames are still in them, and the launch's slot can be fetched while the driver works. */
 void launches_anticipate(const void *kernel, CUstream stream);
 
+/* Of the last launch that any thread made from Python; 0 if there was none. */
+EntryId launches_latest_python_site(void);
+
 void launches_note_kernel(const void *kernel, CUstream stream);
 
 /* The same where fingerprints are kept. */

@@ -23,7 +23,9 @@ enum {
 ProcessRecord *the_record;
 bool launches_block;
 
+static ProcessRecord *memory;
 static int descriptor = -1;
+static pid_t owner;
 static struct stat its_file;
 static _Atomic EntryId pool_index[INDEX_SLOTS];
 
@@ -46,16 +48,14 @@ static void make_record(void) {
     int file = make_file();
     int sharing = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
     ProcessRecord *record = mmap(NULL, sizeof *record, PROT_READ | PROT_WRITE, sharing, file, 0);
-    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     if (record != MAP_FAILED) {
         memcpy(record->magic, RECORD_MAGIC, sizeof RECORD_MAGIC);
         record->version = RECORD_VERSION;
         record->size = sizeof *record;
         record->pool_used = sizeof(uint32_t);
-        record->healthy_at = clock_milliseconds();
-        RELAXED_STORE(launches_block, blocking && strtol(blocking, NULL, 10) == 1);
-        if (__atomic_compare_exchange_n(&the_record, &(ProcessRecord *){NULL}, record, false, __ATOMIC_RELEASE,
+        if (__atomic_compare_exchange_n(&memory, &(ProcessRecord *){NULL}, record, false, __ATOMIC_RELEASE,
                                         __ATOMIC_RELAXED)) {
+            owner = getpid();
             descriptor = file >= 0 && fstat(file, &its_file) == 0 ? file : -1;
             return;
         }
@@ -64,13 +64,26 @@ static void make_record(void) {
     syscall(SYS_close, file);
 }
 
+ProcessRecord *record_memory(bool may_make) {
+    if (may_make && !__atomic_load_n(&memory, __ATOMIC_ACQUIRE)) {
+        make_record();
+    }
+    return __atomic_load_n(&memory, __ATOMIC_ACQUIRE);
+}
+
 bool record_start(void) {
     static atomic_bool has_tried;
     if (!has_tried) {
         int saved_errno = errno;
         signals_defer();
         python_look();
-        make_record();
+        const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+        ProcessRecord *record = record_memory(true);
+        if (record) {
+            RELAXED_STORE(record->healthy_at, clock_milliseconds());
+            RELAXED_STORE(launches_block, blocking && strtol(blocking, NULL, 10) == 1);
+            __atomic_store_n(&the_record, record, __ATOMIC_RELEASE);
+        }
         has_tried = true;
         signals_resume();
         errno = saved_errno;
@@ -78,14 +91,28 @@ bool record_start(void) {
     return __atomic_load_n(&the_record, __ATOMIC_ACQUIRE);
 }
 
+/* With more live threads than slots, two share one. */
+static ThreadSlot *slot_of_an_ended_thread(uint64_t serial) {
+    int saved_errno = errno;
+    size_t probe = 0;
+    while (probe < RECORD_THREADS &&
+           syscall(SYS_tgkill, getpid(), RELAXED_LOAD(RECORD_SLOT(the_record->threads, serial, probe)->id), 0) == 0) {
+        probe++;
+    }
+    errno = saved_errno;
+    return RECORD_SLOT(the_record->threads, serial, probe);
+}
+
 bool record_claim_thread(void) {
     if (!record_start()) {
         return false;
     }
-    /* Later threads share slots with earlier ones, which have mostly ended by then. */
     uint64_t serial = __atomic_fetch_add(&the_record->threads_seen, 1, __ATOMIC_RELAXED);
     this_thread.serial = (uint32_t)serial + 1;
-    this_thread.slot = &the_record->threads[serial % RECORD_THREADS];
+    this_thread.slot = serial < RECORD_THREADS ? &the_record->threads[serial] : slot_of_an_ended_thread(serial);
+    RELAXED_STORE(this_thread.slot->id, (uint32_t)syscall(SYS_gettid));
+    RELAXED_STORE(this_thread.slot->wait, WAIT_NONE);
+    RELAXED_STORE(this_thread.slot->is_launching, false);
     return true;
 }
 
@@ -97,6 +124,11 @@ ThreadSlot record_totals(void) {
         totals.allocated += RELAXED_LOAD(record->threads[i].allocated);
     }
     return totals;
+}
+
+uint64_t record_progress(void) {
+    ThreadSlot totals = record_totals();
+    return thread_progress(&totals);
 }
 
 void record_learn(Work *work, void *context) {
@@ -151,6 +183,13 @@ EntryId record_intern_text(const char *text) {
     return text ? intern(bytes_of(text, strlen(text) + 1)) : 0;
 }
 
+/* A child of vfork shares this memory. */
+void record_note_calm_end(void) {
+    if (descriptor >= 0 && owner == getpid()) {
+        RELAXED_STORE(memory->needs_no_last_word, true);
+    }
+}
+
 /* The memory stays at its address, as a signal handler may have forked in the middle of a hook. */
 void record_after_fork(void) {
     struct stat now;
@@ -159,11 +198,13 @@ void record_after_fork(void) {
     }
     int saved_errno = errno;
     /* NOLINTNEXTLINE(bugprone-unused-return-value): a child has no way out if this fails */
-    (void)mmap(the_record, sizeof *the_record, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    (void)mmap(memory, sizeof *memory, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     /* The program may have closed the descriptor, and been given its number again. */
     if (fstat(descriptor, &now) == 0 && now.st_dev == its_file.st_dev && now.st_ino == its_file.st_ino) {
         syscall(SYS_close, descriptor);
     }
     descriptor = -1;
+    /* A child may still start CUDA if its parent has not, and then gets a record of its own. */
+    memory = the_record;
     errno = saved_errno;
 }

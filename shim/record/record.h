@@ -14,6 +14,9 @@ extern bool launches_block;
 /* Makes the record, once. False if there is none. */
 bool record_start(void);
 
+/* The record's memory, which may be there before CUDA has started. Then nothing but held findings is written to it. */
+ProcessRecord *record_memory(bool may_make);
+
 bool record_claim_thread(void) __attribute__((cold));
 
 /* First in all that writes the record. False if this call is not to be recorded. */
@@ -23,6 +26,7 @@ static inline bool record_is_ready(void) {
 
 /* The sums over all threads. Zero if there is no record. */
 ThreadSlot record_totals(void);
+uint64_t record_progress(void);
 
 /* Slow work in a call that has succeeded. It is left undone if the stack may be too small for it. */
 void record_learn(Work *work, void *context);
@@ -42,6 +46,9 @@ static inline void record_publish_slot(uint64_t *key, uint64_t value) {
     __atomic_store_n(key, value, __ATOMIC_RELEASE);
 }
 /* NOLINTEND(readability-non-const-parameter) */
+
+/* The watcher of `cudawhy run` need not say what the process was waiting for. Safe in a signal handler. */
+void record_note_calm_end(void);
 
 /* A forked child must not write to its parent's record. */
 void record_after_fork(void);

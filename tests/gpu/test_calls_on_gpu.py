@@ -1,6 +1,5 @@
 """Failed calls, in the programs of calls/: each gets one finding, with its cause and the user's line."""
 
-import importlib.util
 import re
 import shutil
 import subprocess
@@ -11,26 +10,14 @@ from pathlib import Path
 import pytest
 from scenarios.checking import record
 from support import cudawhy, run
+from support.jobs import marked
+from support.wheels import library_flags, require
 
 PROGRAMS = Path(__file__).parent / "calls"
 SOURCES = {"static": "native.cu", "shared": "native.cu", "libraries": "libraries.cu", "torch": "torch_calls.py",
            "cupy": "cupy_calls.py"}
 LIBRARIES = ["cublas", "cudnn", "cufft", "cusolver", "cusparse", "nvJitLink", "nccl"]
 SHARDS = 6
-
-
-def require(*packages):
-    for package in packages:
-        if not importlib.util.find_spec(package):
-            pytest.skip(f"{package} is not installed")
-
-
-def library_flags():
-    """The libraries of NVIDIA's wheels, which PyTorch brings."""
-    require("torch")
-    wheels = [Path(folder) for folder in importlib.util.find_spec("nvidia").submodule_search_locations]
-    files = [max(file for wheel in wheels for file in wheel.glob(f"*/lib/lib{name}.so.*")) for name in LIBRARIES]
-    return [flag for file in files for flag in (f"-L{file.parent}", f"-l:{file.name}", f"-Xlinker=-rpath,{file.parent}")]
 
 
 @pytest.fixture(scope="module")
@@ -46,23 +33,12 @@ def command_of(tmp_path_factory):
             pytest.skip("nvcc is not installed")
         if not (folder / program).exists():
             toolkit = Path(shutil.which("nvcc")).resolve().parent.parent
-            flags = library_flags() if program == "libraries" else [
+            flags = library_flags(*LIBRARIES) if program == "libraries" else [
                 "-lcuda", f"-cudart={program}", f"-Xlinker=-rpath,{toolkit}/lib64"]
             subprocess.run(["nvcc", "-arch=native", "-g", source, *flags, "-o", folder / program], check=True)
         return [folder / program]
 
     return command
-
-
-def with_lines(program, phrase):
-    """Puts FILE:LINE for each {mark}, by the comments in the program."""
-    lines = (PROGRAMS / SOURCES[program]).read_text().split("\n")
-
-    def line_of(mark):
-        number = next(i for i, line in enumerate(lines, 1) if re.search(f"(//|#) {mark[1]}$", line))
-        return f"{SOURCES[program]}:{number}"
-
-    return re.sub(r"\{(\w+)\}", line_of, phrase)
 
 
 @pytest.fixture
@@ -74,7 +50,7 @@ def expect(command_of):
         result.log = result.log or result.stderr
         record(f"call: {case}", {f"exit status {result.returncode}": result.stderr[-400:], "log": result.log})
         assert re.findall(r"^cudawhy: \w+\[(.*?)\]", result.log, re.MULTILINE) == [code], str(result)
-        assert [phrase for phrase in phrases if with_lines(program, phrase) not in result.log] == [], str(result)
+        assert [phrase for phrase in phrases if marked(PROGRAMS / SOURCES[program], phrase) not in result.log] == [], str(result)
         return result
 
     return check

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from scenarios.checking import record
-from support import run
+from support import cudawhy, run
 
 PROGRAMS = Path(__file__).parent / "crashes"
 SOURCES = {"native": "native.cu", "plain": "native.cu", "torch": "torch_crash.py", "cupy": "cupy_crash.py",
@@ -152,6 +152,10 @@ def test_the_source_line_is_the_one_that_cuda_gdb_shows(case, crash, tmp_path):
     # The first line that it gives is where the exception was triggered, if it knows that.
     place = re.search(r"(\w+\.(?:cu|py):\d+)", shown.stdout)
     assert place and place[1] in result.log and str(dump) in result.log, f"{shown}\n{result}"
+    inspected = cudawhy("inspect", dump)
+    record(f"inspect, the dump of {case}", {"stdout": inspected.stdout})
+    assert inspected.returncode == 1 and place[1] in inspected.stdout, inspected
+    assert inspected.stdout.strip().split("\n")[0].startswith(result.log.split("\n")[0].split(" failed an assert")[0]), inspected
 
 
 def test_without_debug_information_the_launching_function_is_named(crash):

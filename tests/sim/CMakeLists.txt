@@ -63,3 +63,8 @@ add_simulated_cudnn(6 6.0.21 10010)
 add_simulated_cudnn(7 7.6.5 10010)
 add_simulated_cudnn(8 8.9.7 11080)
 add_simulated_cudnn(9 9.10.2 12010)
+
+# In a folder of its own, so that only the tests that want it find it.
+add_simulated(sim_nccl SHARED nccl nccl.c)
+imitate(sim_nccl libnccl.so.2 "" "nccl*")
+target_link_libraries(sim_nccl PRIVATE sim_driver)

@@ -63,7 +63,7 @@ class Run:
         return "\n".join([f"$ {shlex.join(self.command)}", f"exit status {self.returncode}", *sections])
 
 
-def _environment(*layers):
+def environment(*layers):
     """The caller's environment without the settings that would steer cudawhy, then each layer. None unsets."""
     merged = {name: value for name, value in os.environ.items() if not name.startswith("CUDAWHY_")}
     merged.pop("LD_PRELOAD", None)
@@ -72,10 +72,10 @@ def _environment(*layers):
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 
-def _execute(command, environment, cwd, stdin, timeout):
+def _execute(command, variables, cwd, stdin, timeout):
     """Runs in a process group of its own, so that a hang is ended together with its children."""
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, env=environment, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, text=True,
+    with subprocess.Popen(command, env=variables, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, text=True,
                           errors="backslashreplace", start_new_session=True) as process:
         try:
             stdout, stderr = process.communicate(stdin, timeout)
@@ -98,12 +98,12 @@ def run(command, *, shim=True, env=None, cwd=None, stdin="", timeout=120):
         logging = {"CUDAWHY_LOG": log, "CUDAWHY_FORMAT": "json"}
         if shim:
             assert SHIM.exists(), f"{SHIM} is not built; set CUDAWHY_BUILD to the build folder"
-        environment = _environment({"LD_PRELOAD": SHIM, **logging} if shim else {}, env or {})
-        if EMULATOR and "LD_PRELOAD" in environment:
-            environment["QEMU_SET_ENV"] = f"LD_PRELOAD={environment.pop('LD_PRELOAD')}"
-        result = _execute([*EMULATOR, *map(str, command)], environment, cwd, stdin, timeout)
+        variables = environment({"LD_PRELOAD": SHIM, **logging} if shim else {}, env or {})
+        if EMULATOR and "LD_PRELOAD" in variables:
+            variables["QEMU_SET_ENV"] = f"LD_PRELOAD={variables.pop('LD_PRELOAD')}"
+        result = _execute([*EMULATOR, *map(str, command)], variables, cwd, stdin, timeout)
         result.log = log.read_text(errors="backslashreplace") if log.exists() else ""
-    if environment.get("CUDAWHY_FORMAT") == "json":
+    if variables.get("CUDAWHY_FORMAT") == "json":
         result.records = [json.loads(line) for line in result.log.split("\n") if line]
     return result
 

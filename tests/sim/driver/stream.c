@@ -1,5 +1,6 @@
 #include "stream.h"
 
+#include "blockage.h"
 #include "crash.h"
 
 static Stream legacy_streams[MAX_GPUS];
@@ -49,6 +50,7 @@ CUresult submit(CUstream handle, const Work *work) {
     if (is_capturing(&stream->point)) {
         return capture_work(&stream->point, work);
     }
+    take_room_in_queue();
     stream_advance(stream, perform(work));
     return CUDA_SUCCESS;
 }
@@ -60,11 +62,13 @@ CUresult wait_for_stream(CUstream handle) {
     if (is_capturing(&stream->point)) {
         return capture_break(&stream->point, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     }
+    wait_until_unblocked();
     return meet_crash(current_gpu(), is_legacy(stream) ? stream_advance(stream, 0) : stream->crash);
 }
 
 CUresult wait_for_context(void) {
     RETURN_IF_FAILED(context_state());
+    wait_until_unblocked();
     return meet_crash(current_gpu(), current_gpu()->pending_crash);
 }
 
@@ -109,6 +113,6 @@ CUresult cuStreamSynchronize(CUstream stream) {
 ALSO_NAMED(cuStreamSynchronize, cuStreamSynchronize_ptsz);
 
 CUresult cuStreamQuery(CUstream stream) {
-    return wait_for_stream(stream);
+    return gpu_is_blocked() ? CUDA_ERROR_NOT_READY : wait_for_stream(stream);
 }
 ALSO_NAMED(cuStreamQuery, cuStreamQuery_ptsz);

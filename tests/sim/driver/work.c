@@ -35,6 +35,9 @@ unsigned perform(const Work *work) {
     case CU_GRAPH_NODE_TYPE_MEMSET:
         memset(work->to, work->filling, work->size);
         break;
+    case CU_GRAPH_NODE_TYPE_HOST:
+        work->host(work->to);
+        break;
     default:
         for (const Node *node = work->graph->first; node && !crash; node = node->next) {
             crash = perform(&node->work);

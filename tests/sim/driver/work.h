@@ -12,6 +12,7 @@ typedef struct {
     size_t size;
     uint8_t filling;
     CUgraph graph; /* For CU_GRAPH_NODE_TYPE_GRAPH. */
+    CUhostFn host; /* For CU_GRAPH_NODE_TYPE_HOST. It is given `to`. */
 } Work;
 
 /* Checks the launch against the kernel's limits. The work points to the caller's parameters. */

@@ -1,4 +1,4 @@
-#include "cli/doctor/nvml_probe.h"
+#include "cli/nvml_probe.h"
 
 #include "cli/child.h"
 #include "core/facts/nvml.h"
@@ -7,8 +7,9 @@ static void ask_nvml(void *notes) {
     nvml_ask(notes);
 }
 
-NvmlReport probe_nvml(Arena *arena, int seconds) {
+NvmlReport probe_nvml(Arena *arena, int seconds, bool only_use) {
     NvmlNotes *notes = ARENA_NEW(arena, NvmlNotes);
+    notes->only_use = only_use;
     ChildEnd end = child_run(arena, seconds, ask_nvml, notes, sizeof *notes);
     NvmlReport report = {.outcome = notes->outcome};
     for (int i = 0; i < notes->count && i < NVML_MOST_GPUS; i++) {

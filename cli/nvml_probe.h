@@ -3,4 +3,4 @@
 
 #include "core/facts/health.h"
 
-NvmlReport probe_nvml(Arena *arena, int seconds);
+NvmlReport probe_nvml(Arena *arena, int seconds, bool only_use);

@@ -1,4 +1,4 @@
-#include "cli/summarize/names.h"
+#include "core/base/names.h"
 
 #include <stdlib.h>
 
