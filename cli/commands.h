@@ -15,7 +15,7 @@ enum {
     X(run, "Run a program, and say why CUDA fails in it")                                                              \
     X(check, "Will this program, jar, wheel or image run on that GPU?")                                                \
     X(doctor, "Is this machine or container fit for CUDA?")                                                            \
-    X(inspect, "Why is this running job stuck, or not using the GPU?") \
+    X(inspect, "Why is this running job stuck, or not using the GPU?")                                                 \
     X(explain, "What does this code, error number or message mean?")                                                   \
     X(summarize, "What went wrong in the logs of many processes, and where?")
 

@@ -27,12 +27,14 @@ const char *seal_record(Arena *arena, const char *record) {
 /* Whether `end` makes a sealed record of the half. The seal itself may have been cut. */
 static bool completes(struct Half half, Bytes end) {
     size_t total = half.text.size + end.size;
-    if (total <= SEAL_SIZE) {
+    if (total <= SEAL_SIZE || !end.data) {
         return false;
     }
     size_t in_half = end.size < SEAL_SIZE ? SEAL_SIZE - end.size : 0;
     char seal[SEAL_SIZE + 1];
-    write_seal(seal, total - SEAL_SIZE, in_half ? hash_add(0, half.text.data, total - SEAL_SIZE) : hash_add(half.hash, end.data, end.size - SEAL_SIZE));
+    write_seal(seal, total - SEAL_SIZE,
+               in_half ? hash_add(0, half.text.data, total - SEAL_SIZE)
+                       : hash_add(half.hash, end.data, end.size - SEAL_SIZE));
     return (!in_half || memcmp(half.text.data + total - SEAL_SIZE, seal, in_half) == 0) &&
            memcmp(end.data + end.size + in_half - SEAL_SIZE, seal + in_half, SEAL_SIZE - in_half) == 0;
 }
@@ -42,7 +44,8 @@ static size_t sealed_length(Bytes line) {
     Bytes seal = bytes_from(line, line.size - SEAL_SIZE);
     char digits[LENGTH_DIGITS + 1] = "";
     return bytes_start_with(seal, SEAL_KEY) && bytes_read(seal, strlen(SEAL_KEY), digits, LENGTH_DIGITS)
-               ? strtoul(digits, NULL, 16) + SEAL_SIZE : 0;
+               ? strtoul(digits, NULL, 16) + SEAL_SIZE
+               : 0;
 }
 
 /* How much of the line's end completes the half; 0 if none does. */

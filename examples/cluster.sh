@@ -12,6 +12,10 @@ mkdir -p "$job/logs"
 # shellcheck disable=SC2034 # for the script that sources this
 simulator=$build/sim:$build/sim/cudart-13.0
 
+# Options for mpirun.
+one_machine=(--oversubscribe --mca pml ob1 --mca btl "self,vader" --mca oob_tcp_if_include lo)
+((EUID != 0)) || one_machine+=(--allow-run-as-root)
+
 compile_for_h100() {
     "$(scripts/find-nvcc 13.0)" -gencode arch=compute_90,code=sm_90 -cudart shared "$@"
 }

@@ -83,13 +83,14 @@ static void print_topic(Arena *arena, Catalogue catalogue, const Topic *topic, S
     }
     const char *gap = topic->phrase || topic->statuses.count ? "\n" : "";
     bool several = topic->causes.count > 1;
+    const char *first = topic->causes.count ? topic->causes.items[0]->code : NULL;
+    const char *finder = first && text_matches("long-wait rank*", first) ? "While the job hangs, 'cudawhy inspect'"
+                                                                         : "'cudawhy run PROGRAM'";
     if (several) {
-        printf("\nThis has %zu possible causes. 'cudawhy run PROGRAM' finds out which; "
-               "'cudawhy explain CODE' says more.\n",
-               topic->causes.count);
-    }
-    if (topic->causes.count == 1 && *gap && topic->causes.items[0]->code) {
-        puts("\nThis is the usual cause. 'cudawhy run PROGRAM' finds out whether it is yours.");
+        printf("\nThis has %zu possible causes. %s finds out which; 'cudawhy explain CODE' says more.\n",
+               topic->causes.count, finder);
+    } else if (first && *gap) {
+        printf("\nThis is the usual cause. %s finds out whether it is yours.\n", finder);
     }
     if (topic->causes.count == 0) {
         puts("\ncudawhy knows no particular cause of this error.");

@@ -10,7 +10,8 @@
 #include <sys/stat.h>
 
 static DumpFacts facts_of(Arena *arena, const Dump *dump, const char *path, time_t written) {
-    DumpFacts exact = {.is_read_later = true, .dump = dump, .kept_at = path, .kernel = name_readable(arena, dump->kernel)};
+    DumpFacts exact = {
+        .is_read_later = true, .dump = dump, .kept_at = path, .kernel = name_readable(arena, dump->kernel)};
     dump_add_lines(arena, &exact, written);
     return exact;
 }
@@ -31,7 +32,8 @@ int inspect_dump(Arena *arena, const char *path, bool json) {
     }
     FindingList findings = {0};
     if (dump.kind != CRASH_NONE) {
-        findings_add(&findings, rule_kernel_fault(arena, &(CrashFacts){.exact = facts_of(arena, &dump, path, status.st_mtime)}));
+        findings_add(&findings,
+                     rule_kernel_fault(arena, &(CrashFacts){.exact = facts_of(arena, &dump, path, status.st_mtime)}));
     }
     RunningGrids grids = findings.count ? (RunningGrids){0} : dump_read_running(arena, bytes);
     FOR_EACH (grid, grids) {

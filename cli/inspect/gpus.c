@@ -24,7 +24,8 @@ static GpuInUse gpu_of(Arena *arena, const GpuHealth *gpu) {
 static void ask_nvml(Arena *arena, Inspected *one, const NvmlReport *nvml) {
     const RunningProcess *process = one->subject->process;
     FOR_EACH (gpu, nvml->gpus) {
-        const GpuShare *share = FIND_AMONG(user, gpu->memory.shares, gpu->memory.count, user->pid == (uint32_t)process->pid);
+        const GpuShare *share =
+            FIND_AMONG(user, gpu->memory.shares, gpu->memory.count, user->pid == (uint32_t)process->pid);
         if (share) {
             LIST_PUSH(arena, &one->gpus, (GpuInUse){gpu_of(arena, gpu).gpu, gpu->bus, share->size != 0, share->size});
         }
@@ -42,7 +43,8 @@ static void ask_module(Arena *arena, Inspected *one) {
     kernel_module_add_gpus(&host, &module);
     FOR_EACH (gpu, module.gpus) {
         if (gpu->model && has_node(one->subject->process, gpu->minor)) {
-            LIST_PUSH(arena, &one->gpus, (GpuInUse){{gpu->model, product_named(arena, gpu->model).sm}, .bus = gpu->address});
+            LIST_PUSH(arena, &one->gpus,
+                      (GpuInUse){{gpu->model, product_named(arena, gpu->model).sm}, .bus = gpu->address});
         }
     }
 }

@@ -19,10 +19,12 @@ enum {
 
 static const char usage[] =
     "usage: cudawhy inspect [--json] [--after SECONDS] [PID | DUMP]...\n\n"
-    "Says what running processes have loaded, which GPU they use, and what they wait for. It never stops or changes them.\n"
+    "Says what running processes have loaded, which GPU they use, and what they wait for. It never stops or changes "
+    "them.\n"
     "Without an argument, it takes all of your processes that have CUDA loaded. Waits and ranks are seen only in\n"
     "those that were started under cudawhy. A DUMP is a file that the driver wrote, at a crash or on request.\n\n"
-    "  --after SECONDS   a wait this long is an error. Otherwise an unusual one is a warning after 10, an error after 60\n"
+    "  --after SECONDS   a wait this long is an error. Otherwise an unusual one is a warning after 10, an error after "
+    "60\n"
     "  --json            one JSON object a line\n\n"
     "For a job on many hosts: srun --overlap cudawhy inspect --json | cudawhy summarize -\n"
     "Exits with 0 if no error is found, 1 if one is, and 2 if something could not be read.\n";
@@ -64,7 +66,9 @@ static int read_options(Arena *arena, int argc, char **argv, InspectOptions *opt
         OPTION_AFTER
     };
     static const struct option known[] = {{"after", required_argument, NULL, OPTION_AFTER},
-                                          {"json", no_argument, NULL, OPTION_JSON}, {"help", no_argument, NULL, 'h'}, {0}};
+                                          {"json", no_argument, NULL, OPTION_JSON},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     for (int option, seconds = 0; (option = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         if (option == 'h') {
             fputs(usage, stdout);
@@ -74,7 +78,8 @@ static int read_options(Arena *arena, int argc, char **argv, InspectOptions *opt
             options->json = true;
         } else if (option != OPTION_AFTER) {
             const char *word = optopt > OPTION_AFTER ? text_format(arena, "-%c", optopt) : argv[optind - 1];
-            return complain(option == ':' ? "%s needs a value" : "'%s' is not an option; see 'cudawhy inspect --help'", word);
+            return complain(option == ':' ? "%s needs a value" : "'%s' is not an option; see 'cudawhy inspect --help'",
+                            word);
         } else if (read_seconds(arena, "--after", optarg, MOST_SECONDS, &seconds)) {
             options->patience = (Patience){(uint64_t)seconds * 1000, (uint64_t)seconds * 1000, false};
         } else {
@@ -93,8 +98,9 @@ static int complain_of(Arena *arena, const RunningProcess *process) {
         return complain(process->name ? "process %d has exited" : "there is no process %d", process->pid);
     }
     if (process->user == geteuid()) {
-        return complain("process %d may not be read from here; run this command where the process runs, or as root on the host",
-                        process->pid);
+        return complain(
+            "process %d may not be read from here; run this command where the process runs, or as root on the host",
+            process->pid);
     }
     const struct passwd *user = getpwuid(process->user);
     return complain("process %d belongs to %s; run this command as that user, or as root", process->pid,
@@ -185,7 +191,8 @@ static void add_peers(Arena *arena, Inspection *inspection, Patience patience) {
     InspectedList all = inspection->processes;
     take_sightings(arena, (InspectedList){all.items + before, all.count - before, 0}, patience);
     inspection->processes = LIST_FILTER(
-        arena, one, all, !(*one)->is_a_peer || (*one)->sighting.activity.may_hide_ranks ||
+        arena, one, all,
+        !(*one)->is_a_peer || (*one)->sighting.activity.may_hide_ranks ||
             LIST_FIND(rank, asked, are_of_one_job(&(*rank)->sighting.activity, &(*one)->sighting.activity)));
 }
 
@@ -222,10 +229,13 @@ static int inspect_processes(Arena *arena, const InspectOptions *options) {
     FOR_EACH (one, inspection.processes) {
         const char *trouble = (*one)->is_a_peer ? NULL : subject_trouble((*one)->subject);
         if (trouble) {
-            status = complain("the waits of process %d are unknown: its record %s", (*one)->subject->process->pid, trouble);
+            status =
+                complain("the waits of process %d are unknown: its record %s", (*one)->subject->process->pid, trouble);
         }
     }
-    return MAX(status, found);
+    /* A launcher ends all its tasks when one fails, and the other hosts' records would be lost. */
+    Host own = host_of_this_process(arena);
+    return options->json && process_job_place(&own).size > 1 ? EXIT_NOTHING_FOUND : MAX(status, found);
 }
 
 int command_inspect(Arena *arena, int argc, char **argv) {

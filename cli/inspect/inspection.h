@@ -26,7 +26,7 @@ typedef struct {
     Sighting sighting;
     bool uses_a_gpu;
     LIST_OF(GpuInUse) gpus;
-    Version cuda;  /* the driver's level, if a trial has told it */
+    Version cuda; /* the driver's level, if a trial has told it */
     bool machine_has_no_gpu;
     LIST_OF(LoadedLibrary) libraries;
     FindingList findings;

@@ -36,12 +36,14 @@ static void add_driver(Arena *arena, Inspected *one, Loader *loader, RunningFact
         return;
     }
     const Libcuda *used = &machine->libcuda.used;
-    LIST_PUSH(arena, &one->libraries, (LoadedLibrary){used->is_stub ? "the driver's stub" : "the driver", driver->path,
-                                                      driver->is_replaced ? NULL : used->version, driver->is_replaced});
+    LIST_PUSH(arena, &one->libraries,
+              (LoadedLibrary){used->is_stub ? "the driver's stub" : "the driver", driver->path,
+                              driver->is_replaced ? NULL : used->version, driver->is_replaced});
     if (driver->is_replaced) {
         facts->replaced_driver = driver->path;
         const char *link = text_format(arena, "%s/" LIBCUDA, path_folder(arena, driver->path));
-        facts->driver_now = root_exists(arena, loader->root, link) ? libcuda_find(loader, NULL, link).used : (Libcuda){0};
+        facts->driver_now =
+            root_exists(arena, loader->root, link) ? libcuda_find(loader, NULL, link).used : (Libcuda){0};
     }
 }
 
@@ -54,13 +56,17 @@ static void add_library(Arena *arena, Process *process, const InstalledLibrary *
         Version version = library->version;
         bool is_runtime = library->library->family == FAMILY_TOOLKIT;
         LIST_PUSH(arena, &process->libraries,
-                  (LibraryInUse){.family = library->library->family, .use = USE_HANDLE_MADE, .path = library->real_path,
-                                 .version = is_runtime && version.parts == 3 ? VERSION2(version.major, version.minor) : version,
+                  (LibraryInUse){.family = library->library->family,
+                                 .use = USE_HANDLE_MADE,
+                                 .path = library->real_path,
+                                 .version = is_runtime && version.parts == 3 ? VERSION2(version.major, version.minor)
+                                                                             : version,
                                  .cuda = library->cuda});
     }
 }
 
-/* NVIDIA's libraries are large, and have code for every GPU that their toolkit supports. cuDNN has a rule of its own. */
+/* NVIDIA's libraries are large, and have code for every GPU that their toolkit supports. cuDNN has a rule of its own.
+ */
 static bool is_known_to_fit(const InstalledLibrary *library, GpuList gpus) {
     FOR_EACH (gpu, gpus) {
         const Capability *known = capability_of(gpu->sm);
@@ -76,7 +82,8 @@ static bool has_fatbins(const char *path) {
     SCOPED_ARENA(scratch);
     Bytes bytes;
     ElfFile elf;
-    return file_map(&scratch, path, &bytes) && elf_open(bytes, &elf) && elf_section_named(&elf, ".nv_fatbin").contents.size;
+    return file_map(&scratch, path, &bytes) && elf_open(bytes, &elf) &&
+           elf_section_named(&elf, ".nv_fatbin").contents.size;
 }
 
 /* One for each of `paths`; NULL where there is no such file. */
@@ -88,7 +95,8 @@ static ReadFiles read_code(Arena *arena, const char *root, StringList paths, Req
         bool exists = outside && stat(outside, &status) == 0;
         ReadFile **read = LIST_FIND(file, *known, (*file)->device == status.st_dev && (*file)->inode == status.st_ino);
         if (exists && !read) {
-            LIST_PUSH(arena, known, arena_copy(arena, &(ReadFile){status.st_dev, status.st_ino, outside, NULL}, sizeof(ReadFile)));
+            LIST_PUSH(arena, known,
+                      arena_copy(arena, &(ReadFile){status.st_dev, status.st_ino, outside, NULL}, sizeof(ReadFile)));
             read = &known->items[known->count - 1];
             if (has_fatbins(outside)) {
                 LIST_PUSH(arena, &request.paths, outside);
@@ -116,7 +124,8 @@ static void add_unfit(Arena *arena, const Inspected *one, StringList paths, Read
     Verdict failing = one->sighting.activity.is_under_the_shim ? VERDICT_FAILS : VERDICT_FALLBACK;
     for (size_t i = 0; i < files.count; i++) {
         const Inventory *code = files.items[i] ? files.items[i]->code : NULL;
-        if (!code || LIST_FIND(platform, request.platforms, inventory_coverage(arena, code, platform, &request).verdict < failing)) {
+        if (!code || LIST_FIND(platform, request.platforms,
+                               inventory_coverage(arena, code, platform, &request).verdict < failing)) {
             continue;
         }
         Coverage coverage = inventory_coverage(arena, code, request.platforms.items, &request);

@@ -40,10 +40,12 @@ typedef struct {
 static void add_runs(Arena *arena, SiteReader *sites, const ProcessRecord *record, const CommunicatorSlot *communicator,
                      Membership *end) {
     LIST_OF(SlotRun) runs = {0};
-    for (uint64_t left = MIN(MIN(end->made - end->finished, RECORD_COLLECTIVES) + FINISHED_KEPT, end->made); left; left--) {
+    for (uint64_t left = MIN(MIN(end->made - end->finished, RECORD_COLLECTIVES) + FINISHED_KEPT, end->made); left;
+         left--) {
         const CollectiveSlot *slot = slot_numbered(communicator, end->made - left + 1);
         SlotRun *last = runs.count ? &runs.items[runs.count - 1] : NULL;
-        if (slot && last && last->first->number + last->times == slot->number && are_alike(&last->first->collective, &slot->collective)) {
+        if (slot && last && last->first->number + last->times == slot->number &&
+            are_alike(&last->first->collective, &slot->collective)) {
             last->times++;
         } else if (slot) {
             LIST_PUSH(arena, &runs, (SlotRun){slot, 1});
@@ -55,7 +57,8 @@ static void add_runs(Arena *arena, SiteReader *sites, const ProcessRecord *recor
             LIST_PUSH(arena, &end->runs,
                       (CollectiveRun){runs.items[i].first->number, runs.items[i].times, collective_name(made->kind),
                                       nccl_type_name(made->type), made->count, made->root,
-                                      user_line_brief(arena, site_read(sites, record, made->site, NULL)), made->is_replayed});
+                                      user_line_brief(arena, site_read(sites, record, made->site, NULL)),
+                                      made->is_replayed});
         }
     }
 }

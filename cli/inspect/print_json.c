@@ -216,8 +216,9 @@ static void print_library(const Printer *printer, InspectedList all, const Loade
 static int print_sealed_findings(const Printer *printer, FindingList findings, const Origin *origin) {
     FOR_EACH (finding, findings) {
         const char *line = finding_as_json(*finding, origin);
-        print_sealed(printer->arena, origin ? line : text_format(printer->arena, "%.*s,\"inspection\":\"%s\"}\n",
-                                                                  (int)(strlen(line) - strlen("}\n")), line, printer->id));
+        print_sealed(printer->arena, origin ? line
+                                            : text_format(printer->arena, "%.*s,\"inspection\":\"%s\"}\n",
+                                                          (int)(strlen(line) - strlen("}\n")), line, printer->id));
     }
     return LIST_FIND(finding, findings, (*finding)->severity == SEVERITY_ERROR) ? EXIT_ERROR_FOUND : EXIT_NOTHING_FOUND;
 }
@@ -233,7 +234,8 @@ static const char *view_of_this_process(Arena *arena, const char *host) {
 int print_inspection_as_json(Arena *arena, const Inspection *inspection) {
     Printer printer = {arena, log_origin(arena), NULL, 0};
     const char *view = view_of_this_process(arena, printer.origin.host);
-    printer.id = hex(arena, hash_word(hash_word(hash_add(0, view, strlen(view)), clock_milliseconds()), (uint64_t)printer.origin.pid));
+    printer.id = hex(arena, hash_word(hash_word(hash_add(0, view, strlen(view)), clock_milliseconds()),
+                                      (uint64_t)printer.origin.pid));
     InspectedList all = inspection->processes;
     int status = EXIT_NOTHING_FOUND;
     FOR_EACH (one, all) {

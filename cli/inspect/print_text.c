@@ -13,7 +13,8 @@ enum {
 
 static void print_lines(Arena *arena, const char *label, StringList lines) {
     FOR_EACH (line, lines) {
-        printf("  %-9s %s\n", line == lines.items ? text_format(arena, "%s:", label) : "", text_printable(arena, *line));
+        printf("  %-9s %s\n", line == lines.items ? text_format(arena, "%s:", label) : "",
+               text_printable(arena, *line));
     }
 }
 
@@ -26,21 +27,28 @@ static StringList gpu_lines(Arena *arena, const Inspected *one) {
     uint64_t allocated = one->sighting.allocated;
     FOR_EACH (used, one->gpus) {
         const char *name = used->gpu.sm ? gpu_text(arena, used->gpu) : used->gpu.name;
-        const char *memory = used->knows_memory ? text_format(arena, "; it holds %s there", text_size(arena, used->memory)) : "";
-        LIST_PUSH(arena, &lines, text_format(arena, "%s%s%s%s%s", name ? name : "one", used->bus ? " at " : "", used->bus ? used->bus : "",
-                                             memory, one->uses_a_gpu ? "" : "; whether the process has it open cannot be seen"));
+        const char *memory =
+            used->knows_memory ? text_format(arena, "; it holds %s there", text_size(arena, used->memory)) : "";
+        LIST_PUSH(arena, &lines,
+                  text_format(arena, "%s%s%s%s%s", name ? name : "one", used->bus ? " at " : "",
+                              used->bus ? used->bus : "", memory,
+                              one->uses_a_gpu ? "" : "; whether the process has it open cannot be seen"));
     }
     if (!lines.count && one->uses_a_gpu) {
         StringList nodes = one->subject->process->devices;
-        LIST_PUSH(arena, &lines, nodes.count ? text_format(arena, "it has %s open", text_series(arena, nodes, "and")) : "it has started CUDA");
+        LIST_PUSH(arena, &lines,
+                  nodes.count ? text_format(arena, "it has %s open", text_series(arena, nodes, "and"))
+                              : "it has started CUDA");
     } else if (!lines.count) {
-        LIST_PUSH(arena, &lines, one->machine_has_no_gpu ? "none is open, and this machine has no NVIDIA GPU"
-                                 : one->libraries.count  ? "none is open: it has not started CUDA, or could not"
-                                                         : "none is open, and no CUDA library is loaded");
+        LIST_PUSH(arena, &lines,
+                  !one->libraries.count     ? "none is open, and no CUDA library is loaded"
+                  : one->machine_has_no_gpu ? "none is open, and this machine has no NVIDIA GPU"
+                                            : "none is open: it has not started CUDA, or could not");
     }
     if (one->uses_a_gpu && !LIST_FIND(used, one->gpus, used->knows_memory)) {
-        LIST_PUSH(arena, &lines, allocated ? text_format(arena, "it has allocated at least %s", text_size(arena, allocated))
-                                           : "the driver reports no memory under its process id");
+        LIST_PUSH(arena, &lines,
+                  allocated ? text_format(arena, "it has allocated at least %s", text_size(arena, allocated))
+                            : "the driver reports no memory under its process id");
     }
     return lines;
 }
@@ -49,16 +57,19 @@ static StringList gpu_lines(Arena *arena, const Inspected *one) {
 static StringList library_lines(Arena *arena, const Inspected *one) {
     StringList titles = {0};
     FOR_EACH (library, one->libraries) {
-        LIST_PUSH(arena, &titles, text_format(arena, "%s%s%s%s, from %s", library->product, library->version ? " " : "",
-                                              library->version ? library->version : "",
-                                              library->is_replaced ? " (deleted or replaced since)" : "", path_folder(arena, library->path)));
+        LIST_PUSH(arena, &titles,
+                  text_format(arena, "%s%s%s%s, from %s", library->product, library->version ? " " : "",
+                              library->version ? library->version : "",
+                              library->is_replaced ? " (deleted or replaced since)" : "",
+                              path_folder(arena, library->path)));
     }
     StringList lines = {0};
     for (size_t i = 0; i < titles.count; i++) {
         const char *title = titles.items[i];
         size_t files = LIST_FILTER(arena, other, titles, strcmp(*other, title) == 0).count;
-        strings_add_once(arena, &lines, files > 1 ? text_format(arena, "%s (%zu files)", title, files)
-                                                  : text_format(arena, "%s/%s", title, path_name(one->libraries.items[i].path)));
+        strings_add_once(arena, &lines,
+                         files > 1 ? text_format(arena, "%s (%zu files)", title, files)
+                                   : text_format(arena, "%s/%s", title, path_name(one->libraries.items[i].path)));
     }
     return lines;
 }
@@ -71,8 +82,9 @@ static const char *membership_text(Arena *arena, const Membership *end) {
     if (!end->is_counted) {
         return text_format(arena, "%s; cudawhy could not count all its collectives", who);
     }
-    return end->made ? text_format(arena, "%s; the last that it made is %s", who, collective_text(arena, end, end->made))
-                     : text_format(arena, "%s; it has made no collective", who);
+    return end->made
+               ? text_format(arena, "%s; the last that it made is %s", who, collective_text(arena, end, end->made))
+               : text_format(arena, "%s; it has made no collective", who);
 }
 
 static StringList membership_lines(Arena *arena, const Activity *activity) {
@@ -84,7 +96,8 @@ static StringList membership_lines(Arena *arena, const Activity *activity) {
         }
     }
     if (open > lines.count) {
-        LIST_PUSH(arena, &lines, text_format(arena, "and %s", text_count(arena, open - lines.count, "more communicator")));
+        LIST_PUSH(arena, &lines,
+                  text_format(arena, "and %s", text_count(arena, open - lines.count, "more communicator")));
     }
     return lines;
 }
@@ -95,13 +108,15 @@ static void print_activity(Arena *arena, const Inspected *one) {
     if (activity->is_stopped) {
         print_line(arena, "now", text_format(arena, "stopped, by a signal or a debugger%s", seen));
     } else if (activity->is_working || (one->sighting.has_started_cuda && !activity->waits.count)) {
-        print_line(arena, "now", text_format(arena, "%s%s", activity->is_working ? "working" : "in no CUDA call", seen));
+        print_line(arena, "now",
+                   text_format(arena, "%s%s", activity->is_working ? "working" : "in no CUDA call", seen));
     }
     StringList waits = {0};
     FOR_EACH (wait, activity->waits) {
         LIST_PUSH(arena, &waits, wait_text(arena, wait));
         if (wait->longest_before) {
-            LIST_PUSH(arena, &waits, text_format(arena, "an earlier wait there took %s", text_duration(arena, wait->longest_before)));
+            LIST_PUSH(arena, &waits,
+                      text_format(arena, "an earlier wait there took %s", text_duration(arena, wait->longest_before)));
         }
     }
     print_lines(arena, "waiting", waits);
@@ -149,9 +164,11 @@ static int shown_for(Arena *arena, ShownList *shown, const char *text, int pid) 
 
 static int print_process(Arena *arena, const Inspected *one, ShownList *shown) {
     const Activity *activity = &one->sighting.activity;
-    const char *forks = one->forks ? text_format(arena, ", with %s", text_count(arena, one->forks, "forked worker")) : "";
-    printf("%s\n", text_printable(arena, text_format(arena, "%s (pid %d)%s%s%s", activity->name, activity->pid,
-                                                     activity->rank ? ", " : "", activity->rank ? activity->rank : "", forks)));
+    const char *forks =
+        one->forks ? text_format(arena, ", with %s", text_count(arena, one->forks, "forked worker")) : "";
+    printf("%s\n",
+           text_printable(arena, text_format(arena, "%s (pid %d)%s%s%s", activity->name, activity->pid,
+                                             activity->rank ? ", " : "", activity->rank ? activity->rank : "", forks)));
     print_lines(arena, "gpu", gpu_lines(arena, one));
     StringList libraries = library_lines(arena, one);
     int twin = libraries.count > 1 ? shown_for(arena, shown, text_join(arena, libraries, "\n"), activity->pid) : 0;
@@ -187,10 +204,12 @@ int print_inspection(Arena *arena, const Inspection *inspection) {
     print_remarks(arena, inspection->verdict.remarks);
     int of_job = print_findings(inspection->verdict.findings, false);
     if (!inspection->processes.count) {
-        puts("None of your processes has CUDA loaded. For another user's, such as one in a container, give its process id.");
+        puts("None of your processes has CUDA loaded. For another user's, such as one in a container, give its process "
+             "id.");
     } else if (!inspection->verdict.findings.count && !inspection->verdict.remarks.count &&
-               !LIST_FIND(one, inspection->processes, (*one)->findings.count || (*one)->sighting.held.count ||
-                          activity_wait(&(*one)->sighting.activity) || subject_trouble((*one)->subject))) {
+               !LIST_FIND(one, inspection->processes,
+                          (*one)->findings.count || (*one)->sighting.held.count ||
+                              activity_wait(&(*one)->sighting.activity) || subject_trouble((*one)->subject))) {
         puts("\nNothing wrong found.");
     }
     return MAX(status, of_job);

@@ -29,8 +29,9 @@ const char *name_readable(Arena *arena, const char *name) {
 static const char *file_to_read(Arena *arena, const RunningProcess *process, const char *path) {
     const char *root = process->host.root;
     const char *real = path[0] == '/' ? root_resolve(arena, root, path) : NULL;
-    const LoadedFile *loaded = LIST_FIND(file, process->files,
-                                         real ? strcmp(file->path, real) == 0 : strcmp(path_name(file->path), path_name(path)) == 0);
+    const LoadedFile *loaded =
+        LIST_FIND(file, process->files,
+                  real ? strcmp(file->path, real) == 0 : strcmp(path_name(file->path), path_name(path)) == 0);
     if (loaded ? loaded->is_replaced : !real) {
         return NULL;
     }
@@ -42,11 +43,12 @@ static UserLine native_line(SiteReader *reader, Arena *scratch, ReturnPlaces sta
     FrameSearch search = frame_search_start(scratch, name_readable, process->host.root, kernel);
     const char *first = NULL;
     for (size_t i = 0; i < stack.count && i < MOST_FRAMES; i++) {
-        const char *path = *stack.items[i].file ? stack.items[i].file : process->program;
+        const char *path = stack.items[i].file && *stack.items[i].file ? stack.items[i].file : process->program;
         first = first ? first : path;
         /* A framework's own frames would tell the user nothing, and take long to name. */
         const char *readable = file_may_be_users(path) && !package_owns_its_kernels(package_of(path))
-                                   ? file_to_read(scratch, process, path) : NULL;
+                                   ? file_to_read(scratch, process, path)
+                                   : NULL;
         CodeFrame frame = {.path = path, .call = stack.items[i].offset - 1};
         struct stat status;
         Bytes bytes;
@@ -61,7 +63,8 @@ static UserLine native_line(SiteReader *reader, Arena *scratch, ReturnPlaces sta
             return found;
         }
     }
-    return user_line_known(search.in_library) ? search.in_library : (UserLine){.object = first ? path_name(first) : NULL};
+    return user_line_known(search.in_library) ? search.in_library
+                                              : (UserLine){.object = first ? path_name(first) : NULL};
 }
 
 static const char *kept(Arena *arena, const char *text) {
@@ -76,8 +79,9 @@ UserLine site_read(SiteReader *reader, const ProcessRecord *record, EntryId site
     SCOPED_ARENA(scratch);
     const RunningProcess *process = reader->process;
     Site place = record_site(&scratch, record, site);
-    UserLine line = place.file ? user_line_in_source(&scratch, process->host.root, place.file, place.line, process->began)
-                               : native_line(reader, &scratch, place.stack, kernel);
+    UserLine line = place.file
+                        ? user_line_in_source(&scratch, process->host.root, place.file, place.line, process->began)
+                        : native_line(reader, &scratch, place.stack, kernel);
     Arena *arena = reader->arena;
     line = (UserLine){kept(arena, line.file), line.line, kept(arena, line.statement),
                       kept(arena, place.file ? place.function : line.function), kept(arena, line.object)};

@@ -103,7 +103,8 @@ static ThreadWait wait_of(Arena *arena, Subject *subject, const ProcessRecord *r
 
 /* The driver loads its compiler only when it needs it. With no kernel to wait for, a busy thread is in there. */
 static bool is_compiling(const Subject *subject, const Activity *activity, const RunningThread *thread) {
-    return thread->is_running && !activity->kernels.count && running_file(subject->process, "libnvidia-ptxjitcompiler*");
+    return thread->is_running && !activity->kernels.count &&
+           running_file(subject->process, "libnvidia-ptxjitcompiler*");
 }
 
 static void add_waits(Arena *arena, Subject *subject, const ProcessRecord *record, Activity *activity) {

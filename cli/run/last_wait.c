@@ -101,7 +101,8 @@ static void prepare(LastWait *last, LongWaits waits) {
     Job job = {0};
     FOR_EACH (one, last->followed) {
         if ((*one)->subject->file) {
-            Sighting sighting = subject_sighting(arena, (*one)->subject, (Patience){LONG_WAIT, USUAL_PATIENCE.error_after, false});
+            Sighting sighting =
+                subject_sighting(arena, (*one)->subject, (Patience){LONG_WAIT, USUAL_PATIENCE.error_after, false});
             LIST_PUSH(arena, &job.processes, arena_copy(arena, &sighting.activity, sizeof sighting.activity));
         }
     }
@@ -114,7 +115,8 @@ static void prepare(LastWait *last, LongWaits waits) {
     FOR_EACH (finding, findings) {
         /* The user is asking, so a compilation is worth as much as a warning. */
         if (settings_want((*finding)->code, MIN((*finding)->severity, SEVERITY_WARNING))) {
-            text_add(&text, "%s", settings.json ? finding_as_json(*finding, &origin) : finding_as_text(*finding, NULL, false));
+            text_add(&text, "%s",
+                     settings.json ? finding_as_json(*finding, &origin) : finding_as_text(*finding, NULL, false));
         }
     }
     last->text = text_string(&text);

@@ -1,5 +1,5 @@
-/* What the program and its descendants were waiting for, when they were interrupted or ended. The text is made while they
- * wait, since a shell prompts again as soon as the program has gone. */
+/* What the program and its descendants were waiting for, when they were interrupted or ended. The text is made while
+ * they wait, since a shell prompts again as soon as the program has gone. */
 #pragma once
 
 #include "core/base/arena.h"

@@ -81,7 +81,8 @@ static Activity *activity_in(Arena *arena, const json_t *record) {
                            .pid = integer_or(record, "pid", 0),
                            .started = count_in(record, "started"),
                            .rank = text_or(arena, record, "rank", NULL),
-                           .place = {id_in(job, "id"), integer_or(job, "rank", 0), integer_or(job, "size", 0), integer_or(job, "hosts", 0)},
+                           .place = {id_in(job, "id"), integer_or(job, "rank", 0), integer_or(job, "size", 0),
+                                     integer_or(job, "hosts", 0)},
                            .is_python = flag_in(record, "is_python"),
                            .is_stopped = flag_in(record, "is_stopped"),
                            .is_working = flag_in(record, "is_working"),
@@ -120,7 +121,8 @@ static void add_membership(Arena *arena, Activity *activity, const json_t *recor
                        .finished = count_in(record, "finished"),
                        .quiet = count_in(record, "quiet"),
                        .at = text_or(arena, record, "at", NULL)};
-    Membership *end = activity->memberships.count ? &activity->memberships.items[activity->memberships.count - 1] : NULL;
+    Membership *end =
+        activity->memberships.count ? &activity->memberships.items[activity->memberships.count - 1] : NULL;
     if (!end || end->id != read.id || end->rank != read.rank) {
         LIST_PUSH(arena, &activity->memberships, read);
         end = &activity->memberships.items[activity->memberships.count - 1];
@@ -135,8 +137,8 @@ void inspections_add(Census *census, const char *kind, const json_t *record) {
     SCOPED_ARENA(scratch);
     Arena *arena = census->arena;
     bool is_new = false;
-    struct Report *report = census_thing(census, text_format(&scratch, "inspection %s", record_string(record, "inspection")),
-                                         sizeof *report, &is_new);
+    struct Report *report = census_thing(
+        census, text_format(&scratch, "inspection %s", record_string(record, "inspection")), sizeof *report, &is_new);
     if (is_new) {
         report->time = "";
         LIST_PUSH(arena, &census->inspections, report);
@@ -181,7 +183,8 @@ static bool take_processes(Census *census, const struct Report *report, bool cov
     FOR_EACH (process, report->processes) {
         SCOPED_ARENA(scratch);
         const Activity *one = *process;
-        if (census_first_sight(census, text_format(&scratch, "running %d %ju %s", one->pid, (uintmax_t)one->started, one->host))) {
+        if (census_first_sight(
+                census, text_format(&scratch, "running %d %ju %s", one->pid, (uintmax_t)one->started, one->host))) {
             (*process)->host_is_covered = covers;
             /* Its communicators may be among what was lost. */
             (*process)->may_hide_ranks |= !is_intact(report);
@@ -205,7 +208,8 @@ Job inspections_join(Census *census, StringList *complaints) {
     FOR_EACH (each, census->inspections) {
         const struct Report *report = *each;
         bool is_new = false;
-        bool *is_covered = census_thing(census, text_format(arena, "view %s", report->view ? report->view : ""), sizeof(bool), &is_new);
+        bool *is_covered = census_thing(census, text_format(arena, "view %s", report->view ? report->view : ""),
+                                        sizeof(bool), &is_new);
         if (*is_covered) {
             continue;
         }
@@ -213,8 +217,11 @@ Job inspections_join(Census *census, StringList *complaints) {
         job.hosts_covered += *is_covered;
         bool has_added = take_processes(census, report, *is_covered, &job);
         if (!is_intact(report) && (has_added || report->view || !report->processes.count)) {
-            LIST_PUSH(arena, complaints, text_format(arena, "some records from %s were lost or cut on the way, so its ranks may not all "
-                      "be counted; have each host write them to a file of its own", report->host ? report->host : "one host"));
+            LIST_PUSH(arena, complaints,
+                      text_format(arena,
+                                  "some records from %s were lost or cut on the way, so its ranks may not all "
+                                  "be counted; have each host write them to a file of its own",
+                                  report->host ? report->host : "one host"));
         }
     }
     LIST_SORT(job.processes, by_host);

@@ -167,7 +167,8 @@ static void print_totals_as_text(const Census *census, const Job *job, bool has_
     if (skipped.count) {
         printf("Skipped %s.\n", text_series(arena, skipped, "and"));
     }
-    if (failed && failed == census->processes.count && census->hosts.count && !census->logs_starts && !census->inspections.count) {
+    if (failed && failed == census->processes.count && census->hosts.count && !census->logs_starts &&
+        !census->inspections.count) {
         printf("No healthy process is here to compare with; they log their machine with CUDAWHY_LEVEL=note.\n");
     }
 }

@@ -50,9 +50,9 @@ typedef struct {
     bool is_set_up;
     bool is_counted; /* `made` can be trusted */
     uint64_t made;
-    uint64_t finished; /* so many are known to have ended */
-    uint64_t quiet;    /* since it last changed */
-    const char *at;    /* of its set-up, or of its closing */
+    uint64_t finished;           /* so many are known to have ended */
+    uint64_t quiet;              /* since it last changed */
+    const char *at;              /* of its set-up, or of its closing */
     LIST_OF(CollectiveRun) runs; /* in order, and only the telling ones */
 } Membership;
 

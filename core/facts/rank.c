@@ -13,10 +13,10 @@ enum {
 typedef struct {
     const char *title;
     const char *variable;
-    const char *sign; /* a variable that must be set too, or NULL */
-    const char *size; /* these variables may be NULL too: how many ranks there are, */
+    const char *sign;       /* a variable that must be set too, or NULL */
+    const char *size;       /* these variables may be NULL too: how many ranks there are, */
     const char *local_size; /* how many of them on this host, */
-    const char *hosts; /* and on how many hosts */
+    const char *hosts;      /* and on how many hosts */
 } Launcher;
 
 /* Launchers nest, as torchrun does inside srun inside a pod, so the innermost comes first. */
@@ -24,7 +24,8 @@ static const Launcher launchers[] = {
     {"torchrun rank", "RANK", "TORCHELASTIC_RUN_ID", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "GROUP_WORLD_SIZE"},
     {"Spark executor", "SPARK_EXECUTOR_ID", .sign = NULL},
     {"rank", "RANK", "WORLD_SIZE", "WORLD_SIZE", "LOCAL_WORLD_SIZE", NULL},
-    {"MPI rank", "OMPI_COMM_WORLD_RANK", NULL, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_MCA_orte_num_nodes"},
+    {"MPI rank", "OMPI_COMM_WORLD_RANK", NULL, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE",
+     "OMPI_MCA_orte_num_nodes"},
     {"MPI rank", "MV2_COMM_WORLD_RANK", NULL, "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", NULL},
     {"MPI rank", "PMIX_RANK", NULL, "SLURM_STEP_NUM_TASKS", NULL, "SLURM_STEP_NUM_NODES"},
     {"MPI rank", "PMI_RANK", NULL, "PMI_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_NUM_NODES"},
@@ -83,8 +84,8 @@ static int number_in(const Host *host, const char *variable) {
 }
 
 static uint64_t job_of(const Host *host, int size) {
-    static const char *const names[] = {"TORCHELASTIC_RUN_ID", "MASTER_ADDR",    "MASTER_PORT",
-                                        "PMIX_NAMESPACE",      "SLURM_JOB_ID",   "SLURM_STEP_ID"};
+    static const char *const names[] = {"TORCHELASTIC_RUN_ID", "MASTER_ADDR",  "MASTER_PORT",
+                                        "PMIX_NAMESPACE",      "SLURM_JOB_ID", "SLURM_STEP_ID"};
     uint64_t job = hash_add(0, &size, sizeof size);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *value = host_variable(host, names[i]);

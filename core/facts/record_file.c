@@ -117,11 +117,10 @@ static bool communicator_is_sound(const CommunicatorSlot *slot) {
 
 const ProcessRecord *record_file_copy(Arena *arena, RecordFile *file) {
     ProcessRecord *record = alloc_on_a_line(arena, sizeof *record);
-    if (!file->trouble &&
-        (pread(file->descriptor, record, sizeof *record, 0) != sizeof *record ||
-         !is_flag(&record->has_dropped_allocations) || !is_flag(&record->has_dropped_communicators) ||
-         ARRAY_FIND(launch, record->launches, !is_flag(&launch->is_blocking)) ||
-         ARRAY_FIND(slot, record->communicators, !communicator_is_sound(slot)))) {
+    if (!file->trouble && (pread(file->descriptor, record, sizeof *record, 0) != sizeof *record ||
+                           !is_flag(&record->has_dropped_allocations) || !is_flag(&record->has_dropped_communicators) ||
+                           ARRAY_FIND(launch, record->launches, !is_flag(&launch->is_blocking)) ||
+                           ARRAY_FIND(slot, record->communicators, !communicator_is_sound(slot)))) {
         file->trouble = damaged;
     }
     return file->trouble ? NULL : record;

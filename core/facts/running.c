@@ -97,7 +97,8 @@ static void read_descriptors(Arena *arena, RunningProcess *process) {
 /* A container may have a clock of its own. */
 static int64_t clock_offset(Arena *arena, const char *path) {
     StringList parts = text_split(arena, labelled_value(arena, file_text(arena, path), "monotonic"), " ");
-    return parts.count == 2 ? strtoll(parts.items[0], NULL, 10) * 1000 + strtoll(parts.items[1], NULL, 10) / 1000000 : 0;
+    return parts.count == 2 ? strtoll(parts.items[0], NULL, 10) * 1000 + strtoll(parts.items[1], NULL, 10) / 1000000
+                            : 0;
 }
 
 static void read_details(Arena *arena, RunningProcess *process, const char *prefix) {
@@ -109,8 +110,8 @@ static void read_details(Arena *arena, RunningProcess *process, const char *pref
     const char *program = proc_link(arena, pid, "exe");
     process->program = inner_path(&(MapsReader){arena, process, prefix}, program ? program : "", &(bool){false});
     file_read(arena, proc_path(arena, pid, "cmdline"), COMMAND_LIMIT, &process->command);
-    process->clock_ahead = clock_offset(arena, proc_path(arena, pid, "timens_offsets")) -
-                           clock_offset(arena, "/proc/self/timens_offsets");
+    process->clock_ahead =
+        clock_offset(arena, proc_path(arena, pid, "timens_offsets")) - clock_offset(arena, "/proc/self/timens_offsets");
     struct timespec up;
     clock_gettime(CLOCK_BOOTTIME, &up);
     process->began = time(NULL) - up.tv_sec + (time_t)(process->started / (uint64_t)sysconf(_SC_CLK_TCK)) + 2;
@@ -178,7 +179,10 @@ const LoadedFile *running_file(const RunningProcess *process, const char *patter
 char running_state_now(const RunningProcess *process) {
     SCOPED_ARENA(scratch);
     RunningProcess now = {.pid = process->pid};
-    return read_stat(&scratch, &now) && now.started == process->started ? now.state : '\0';
+    if (!read_stat(&scratch, &now) || now.started != process->started) {
+        return '\0';
+    }
+    return now.state;
 }
 
 RunningThreads running_threads(Arena *arena, const RunningProcess *process) {

@@ -38,7 +38,8 @@ UserLine user_line_in_source(Arena *arena, const char *root, const char *file, u
     }
     if (root) {
         const char *outside = root_host_path(arena, root, file);
-        return (UserLine){.file = file, .line = line, .statement = outside ? statement_in(arena, outside, line, made) : NULL};
+        return (UserLine){
+            .file = file, .line = line, .statement = outside ? statement_in(arena, outside, line, made) : NULL};
     }
     const char *path = strstr(file, "/./") || strstr(file, "/../") ? path_resolve(arena, file) : file;
     const char *folder = text_format(arena, "%s/", path_resolve(arena, "."));

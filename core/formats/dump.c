@@ -392,7 +392,8 @@ Dump dump_read(Arena *arena, Bytes bytes) {
         return (Dump){.damage = damage};
     }
     DumpFault fault = find_fault(&elf);
-    return fault.evidence ? with_place(&elf, &fault, dump_of_exception(arena, fault.exception)) : (Dump){.kind = CRASH_NONE};
+    return fault.evidence ? with_place(&elf, &fault, dump_of_exception(arena, fault.exception))
+                          : (Dump){.kind = CRASH_NONE};
 }
 
 /* The warps of one launch that are at one instruction. */

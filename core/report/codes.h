@@ -28,10 +28,10 @@
     X(LIBRARY_REFUSED, "library-refused")                                                                              \
     X(NCCL_SHARED_GPU, "nccl-shared-gpu")                                                                              \
     X(NCCL_NETWORK, "nccl-network")                                                                                    \
-    X(LONG_WAIT, "long-wait") \
-    X(RANK_BEHIND, "rank-behind") \
-    X(RANK_MISSING, "rank-missing") \
-    X(RANKS_DISAGREE, "ranks-disagree") \
+    X(LONG_WAIT, "long-wait")                                                                                          \
+    X(RANK_BEHIND, "rank-behind")                                                                                      \
+    X(RANK_MISSING, "rank-missing")                                                                                    \
+    X(RANKS_DISAGREE, "ranks-disagree")                                                                                \
     X(UNEXPLAINED, "unexplained")                                                                                      \
     X(LIBRARY_WRONG_VERSION, "library-wrong-version")                                                                  \
     X(LIBRARY_OFF_PATH, "library-off-path")                                                                            \

@@ -346,11 +346,12 @@ Finding *rule_running_kernel(Arena *arena, const DumpFacts *exact, size_t warps)
     CrashFacts facts = {.exact = *exact};
     Reasoning found = reason(arena, &facts);
     Finding *finding = finding_new(arena, CODE_LONG_WAIT, SEVERITY_WARNING, found.kernel,
-                                   "%s was running%s when the dump was asked for", found.kernel ? found.kernel : "a kernel",
-                                   user_line_after(arena, "", exact->source));
+                                   "%s was running%s when the dump was asked for",
+                                   found.kernel ? found.kernel : "a kernel", user_line_after(arena, "", exact->source));
     add_launches(finding, &found);
     add_place_in_kernel(finding, &found);
-    finding_fact(finding, "warps", "%zu of it on the GPU%s", warps, warps > 1 ? "; that thread is where most of them were" : "");
+    finding_fact(finding, "warps", "%zu of it on the GPU%s", warps,
+                 warps > 1 ? "; that thread is where most of them were" : "");
     add_dump(finding, exact);
     if (exact->source.file) {
         finding_fix(finding, "if it should have ended, check the loop or the barrier that this line belongs to");

@@ -10,12 +10,14 @@ static Finding *replaced_driver(Arena *arena, const RunningFacts *facts) {
     if (now->path && strcmp(path_name(now->real_path), loaded) == 0) {
         return NULL;
     }
-    Finding *finding = finding_new(arena, CODE_DRIVER_MISMATCH, SEVERITY_WARNING, "replaced",
-                                   "the driver was %s while this process was running", now->path ? "replaced" : "removed");
+    Finding *finding =
+        finding_new(arena, CODE_DRIVER_MISMATCH, SEVERITY_WARNING, "replaced",
+                    "the driver was %s while this process was running", now->path ? "replaced" : "removed");
     finding_fact(finding, "loaded", "%s, which is no longer on the disk", facts->replaced_driver);
     finding_text(finding, "now", now->real_path);
     finding_text(finding, "module", facts->machine->module.version);
-    finding_fact(finding, "effect", "it keeps what it has loaded; parts that it loads later, such as the PTX compiler, may fail");
+    finding_fact(finding, "effect",
+                 "it keeps what it has loaded; parts that it loads later, such as the PTX compiler, may fail");
     const char *module = facts->machine->module.version;
     bool needs_reboot = module && !(now->version && strcmp(now->version, module) == 0);
     finding_fix(finding, "save its work, and then %s%s", needs_reboot ? on_the_host(facts->machine) : "",

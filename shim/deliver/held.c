@@ -28,7 +28,7 @@ typedef struct {
 
 atomic_uint held_pending;
 
-_Static_assert((int)MOST_HELD == (int)RECORD_HELD, "the record has a slot for each");
+_Static_assert(MOST_HELD - RECORD_HELD == 0, "the record has a slot for each");
 
 static Held slots[MOST_HELD];
 static _Atomic Ticket last_ticket;

@@ -13,7 +13,8 @@ typedef uint64_t Ticket;
 bool held_has_room(Code code);
 
 /* Copies the text, and takes over `record`, which may be NULL. Returns 0 if there is no room. One that lapses is never
- * said once the process has launched or allocated again. `readable` is for the process's record, and may be NULL too. */
+ * said once the process has launched or allocated again. `readable` is for the process's record, and may be NULL too.
+ */
 Ticket held_add(Identity identity, Fate hold, bool lapses, const char *text, const char *readable, Said *record);
 
 /* Which findings a value chooses. Every held finding that is not FATE_PENDING counts as a suspect. */

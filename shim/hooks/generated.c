@@ -49,18 +49,18 @@
 #define HOOK(hook, enter, api, role, parameters, arguments, beginning, success, ...)                                   \
     __attribute__((noinline)) int hook parameters {                                                                    \
         HookEntry entry = enter;                                                                                       \
-        call_note_beginning(API_##api, ROLE_##role, &entry);                                                                       \
+        call_note_beginning(API_##api, ROLE_##role, &entry);                                                           \
         bool is_lookup = API_##api == API_DRIVER && ROLE_##role == ROLE_LOOKUP;                                        \
-        bool is_launch = API_##api == API_DRIVER && (ROLE_##role == ROLE_LAUNCH || ROLE_##role == ROLE_GRAPH_LAUNCH); \
-        uint64_t began = is_lookup ? load_lookup_begins((Details){__VA_ARGS__}.module) : 0;                                                         \
+        bool is_launch = API_##api == API_DRIVER && (ROLE_##role == ROLE_LAUNCH || ROLE_##role == ROLE_GRAPH_LAUNCH);  \
+        uint64_t began = is_lookup ? load_lookup_begins((Details){__VA_ARGS__}.module) : 0;                            \
         UNUSED __auto_type before = beginning;                                                                         \
-        if (is_launch) { \
-            waits_note_launching(true); \
-        } \
-        int result = ((__typeof__(hook) *)call_target(entry))arguments; \
-        if (is_launch) { \
-            waits_note_launching(false); \
-        }                                                \
+        if (is_launch) {                                                                                               \
+            waits_note_launching(true);                                                                                \
+        }                                                                                                              \
+        int result = ((__typeof__(hook) *)call_target(entry))arguments;                                                \
+        if (is_launch) {                                                                                               \
+            waits_note_launching(false);                                                                               \
+        }                                                                                                              \
         if (__builtin_expect(result == 0, 1)) {                                                                        \
             success;                                                                                                   \
         }                                                                                                              \

@@ -13,7 +13,7 @@ enum {
 /* What only this process needs to know of each slot. */
 static struct Own {
     const void *handle;
-    void *const *out;   /* where NCCL has yet to put the handle */
+    void *const *out; /* where NCCL has yet to put the handle */
     uint64_t unique_id;
     uint32_t splits;
     uint32_t thread; /* whose open group holds its set-up */
@@ -77,7 +77,7 @@ CommunicatorSlot *communicators_join(void *const *out, uint64_t unique_id, int r
     }
     /* With NCCL_COMM_ID, every communicator of a job has the same id. */
     uint64_t uses = 0;
-    FOR_EACH_COMMUNICATOR (slot) {
+    FOR_EACH_COMMUNICATOR(slot) {
         uses += RELAXED_LOAD(own_of(slot)->unique_id) == unique_id && RELAXED_LOAD(slot->rank) == rank;
     }
     return open_slot((struct Own){.out = out, .unique_id = unique_id}, hash_word(unique_id, uses), rank, size, NULL);
@@ -129,10 +129,11 @@ void communicators_group_begins(void) {
 }
 
 void communicators_group_ended(int result) {
-    if (!group_depth || --group_depth || !this_thread.slot) {
+    group_depth -= group_depth > 0;
+    if (group_depth || !this_thread.slot) {
         return;
     }
-    FOR_EACH_COMMUNICATOR (slot) {
+    FOR_EACH_COMMUNICATOR(slot) {
         if (RELAXED_LOAD(own_of(slot)->thread) == this_thread.serial) {
             RELAXED_STORE(own_of(slot)->thread, 0);
             end_set_up(slot, result);
@@ -149,7 +150,7 @@ CommunicatorSlot *communicators_find(const void *handle) {
         return &the_record->communicators[known - owns];
     }
     /* A set-up that does not block may give its handle only when it has ended. */
-    FOR_EACH_COMMUNICATOR (slot) {
+    FOR_EACH_COMMUNICATOR(slot) {
         if (handle_given(slot) == handle) {
             follow(slot, handle);
             return slot;

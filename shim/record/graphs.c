@@ -145,7 +145,9 @@ static void survey_graphs(Diagnosis *diagnosis, void *context) {
 
 void graphs_note_executable(CUgraphExec executable, CUgraph graph) {
     if (record_is_ready()) {
-        record_learn(survey_graphs, &(GraphSurvey){.executable = executable, .graphs = {&graph, 1, 1}, .collectives = collectives_of_graph(graph)});
+        record_learn(survey_graphs, &(GraphSurvey){.executable = executable,
+                                                   .graphs = {&graph, 1, 1},
+                                                   .collectives = collectives_of_graph(graph)});
     }
 }
 
@@ -166,7 +168,8 @@ void graphs_note_change(CUgraphExec executable, const void *kernel, CUgraph chil
         record_learn(survey_graphs, &(GraphSurvey){.executable = executable,
                                                    .graphs = {&child, child != NULL, 1},
                                                    .kernel = kernel,
-                                                   .adds = true, .collectives = graphs_collectives_of(executable)});
+                                                   .adds = true,
+                                                   .collectives = graphs_collectives_of(executable)});
     }
 }
 

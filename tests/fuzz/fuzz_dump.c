@@ -19,4 +19,9 @@ void fuzz_input(Arena *arena, Bytes input) {
     REQUIRE(dump.has_block || !(dump.has_grid || dump.has_thread || dump.thread_is_one_of_several));
     REQUIRE(!(dump.has_thread && dump.thread_is_one_of_several));
     REQUIRE(dump.address_before <= dump.address);
+    RunningGrids running = dump_read_running(arena, input);
+    FOR_EACH (grid, running) {
+        REQUIRE(grid->warps && grid->place.kind == CRASH_NONE && lies_inside(grid->place.cubin, input));
+        require_string(grid->place.kernel);
+    }
 }

@@ -98,6 +98,23 @@ def logs():
                                        "cudawhy: error[bad-launch]: text\r\n" + lines(machine(0)))]
 
 
+def inspections():
+    """Three ranks that wait in, or have not made, a collective; and the same in a set-up."""
+    def rank(number, made, **end):
+        wait = {"for": "ranks", "lateness": "long", "call": "ncclGroupEnd", "at": "at a.py:1", "milliseconds": 12000}
+        run = {"first": 1, "times": made, "name": "all-reduce", "count": 8 + number // 2, "type": "int8", "at": "at a.py:2"}
+        return [{"kind": "process", "pid": number, "host": "a", "job": {"id": "1", "rank": number, "size": 4, "hosts": 1},
+                 "waits": [wait] if made > 1 else [], "kernels": {"count": 1, "lines": ["k"], "suspect": "k"}},
+                {"kind": "communicator", "pid": number, "id": "f", "rank": number, "size": 4, "made": made, "quiet": 9000,
+                 "is_set_up": True, "is_counted": True, "collectives": [run], **end}]
+
+    jobs = [[*rank(0, 2), *rank(1, 1), *rank(2, 2)], [*rank(0, 2, size=2), *rank(1, 1, size=2)],
+            [*rank(0, 2, is_set_up=False), *rank(1, 2, is_set_up=False, colour=1)]]
+    last = {"kind": "inspection", "view": "v", "covers_the_host": True}
+    return [lines(*({"schema": 1, "inspection": "i", **record} for record in [*job, {**last, "records": len(job)}])).encode()
+            for job in jobs]
+
+
 def line_tables(folder):
     """Libraries in each version of DWARF, and cubins whose line tables start at the address that fuzz_lines.c tries."""
     code = ("static inline DEVICE void put(volatile int *p, int n) { while (n--) p[n] = n; }\n"
@@ -152,7 +169,8 @@ def seeds(folder):
             "machine": [b"\n--\n".join([*(text.encode() for text in texts), loader_cache(), host[0], host[2]])
                         for texts in (MACHINE, [*MACHINE[:3], "6.8.0\n", *MACHINE[4:]], [""] * len(MACHINE))],
             "lines": line_tables(folder),
-            "logs": logs(),
+            "logs": [*logs(), *inspections()],
+            "record": [b"", bytes([5, 8, 0, 9]), bytes([6, 112, 0, 3, 6, 8, 0, 2, 8, 30, 0, 27]), bytes([5, 45, 0, 0, 6, 45, 0, 0])],
             "check": [*gpu, *host, *archives(host[2], gpu[5])]}
 
 

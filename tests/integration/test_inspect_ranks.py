@@ -177,3 +177,10 @@ def test_lines_that_a_launcher_has_cut_and_mixed_are_mended(inspections, seed):
     result = summarize("-", stdin=mixed)
     assert (result.totals["cut_lines"], result.totals["foreign_lines"]) == (0, 0)
     assert (result.returncode, result.only("rank-behind").summary) == (1, inspection.findings[0].summary)
+
+
+def test_as_a_launchers_task_it_leaves_the_exit_status_to_summarize(job):
+    with job("dead") as ranks:
+        verdict(ranks, "ranks 0 to 2 wait in all-reduce 42 at {reduce}; rank 3 has exited")
+        result = inspect("--after", 1, ranks[0], env={"OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 2})
+    assert (result.returncode, summarize("-", stdin=result.stdout).returncode) == (0, 1)

@@ -1,5 +1,5 @@
-/* As much of NCCL as a hang needs. Ranks meet in a file, whose name is the id. A collective holds up its rank's GPU until
- * every rank has made the same one. No data moves. */
+/* As much of NCCL as a hang needs. Ranks meet in a file, whose name is the id. A collective holds up its rank's GPU
+ * until every rank has made the same one. No data moves. */
 #include <cuda.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -96,8 +96,9 @@ int ncclCommDestroy(Communicator *communicator) {
 static bool all_have_made(const Communicator *own, uint32_t number) {
     bool have = true;
     for (int rank = 0; rank < own->size; rank++) {
-        have = have && own->meeting->made[rank] >= number &&
-               own->meeting->signatures[rank][number % MOST_PENDING] == own->meeting->signatures[0][number % MOST_PENDING];
+        have =
+            have && own->meeting->made[rank] >= number &&
+            own->meeting->signatures[rank][number % MOST_PENDING] == own->meeting->signatures[0][number % MOST_PENDING];
     }
     return have;
 }
@@ -122,7 +123,8 @@ static int enqueue(const Communicator *communicator, CUstream stream, uint64_t s
     return cuLaunchHostFunc(stream, perform, operation) != CUDA_SUCCESS;
 }
 
-int ncclAllReduce(const void *from, void *to, size_t count, int type, int how, Communicator *communicator, CUstream stream) {
+int ncclAllReduce(const void *from, void *to, size_t count, int type, int how, Communicator *communicator,
+                  CUstream stream) {
     (void)from;
     (void)to;
     return enqueue(communicator, stream, count << 16 | (uint64_t)type << 8 | (uint64_t)how);
@@ -132,6 +134,8 @@ int ncclAllGather(const void *from, void *to, size_t count, int type, Communicat
     return ncclAllReduce(from, to, count, type, 0xff, communicator, stream);
 }
 
-int ncclBroadcast(const void *from, void *to, size_t count, int type, int root, Communicator *communicator, CUstream stream) {
-    return root >= communicator->size ? INVALID_ARGUMENT : ncclAllReduce(from, to, count, type, 0x80 + root, communicator, stream);
+int ncclBroadcast(const void *from, void *to, size_t count, int type, int root, Communicator *communicator,
+                  CUstream stream) {
+    return root >= communicator->size ? INVALID_ARGUMENT
+                                      : ncclAllReduce(from, to, count, type, 0x80 + root, communicator, stream);
 }

@@ -141,7 +141,8 @@ static Finding *behind(Arena *arena, const Stall *stall) {
     add_wait(finding, stall);
     fix_by_looking_at(finding, first->name, first->process);
     if (!own) {
-        finding_fix(finding, "if it skipped that line, as in a branch on the rank or at the end of its data, mend that: " SAME_COLLECTIVES);
+        finding_fix(finding, "if it skipped that line, as in a branch on the rank or at the end of its data, mend "
+                             "that: " SAME_COLLECTIVES);
     }
     return finding;
 }
@@ -152,7 +153,8 @@ static Finding *stopped(Arena *arena, const Stall *stall) {
                                    members_text(arena, stall->culprits), plural(stall->culprits.count, "is", "are"));
     add_culprits(finding, stall->culprits);
     add_wait(finding, stall);
-    finding_fix(finding, "continue it in its debugger, or else on its host: kill -CONT %d", stall->culprits.items->process->pid);
+    finding_fix(finding, "continue it in its debugger, or else on its host: kill -CONT %d",
+                stall->culprits.items->process->pid);
     return finding;
 }
 
@@ -181,21 +183,26 @@ static const char *absence_text(Arena *arena, const Stall *stall) {
     const char *text = text_format(arena, "%s %s %s", who, plural(count, "has", "have"),
                                    stall->group->is_set_up ? "exited" : "not joined it");
     if (stall->is_sure) {
-        return stall->latecomer && count == 1 ? text_format(arena, "%s, and %s", text, whereabouts(arena, stall->latecomer, 1)) : text;
+        return stall->latecomer && count == 1
+                   ? text_format(arena, "%s, and %s", text, whereabouts(arena, stall->latecomer, 1))
+                   : text;
     }
     return text_format(arena, "%s, or %s %s", text, plural(count, "runs", "run"),
-                       stall->job_hides_ranks ? "without cudawhy or on another host" : "on a host that was not inspected");
+                       stall->job_hides_ranks ? "without cudawhy or on another host"
+                                              : "on a host that was not inspected");
 }
 
-#define FIX_BY_INSPECTING_ALL "inspect every host of the job at once, as in: srun --overlap cudawhy inspect --json | cudawhy summarize -"
+#define FIX_BY_INSPECTING_ALL                                                                                          \
+    "inspect every host of the job at once, as in: srun --overlap cudawhy inspect --json | cudawhy summarize -"
 
 static Finding *missing(Arena *arena, const Stall *stall) {
     bool has_exited = stall->group->is_set_up;
     /* A rank that had done its share may end while the others run a kernel of their own. */
     const RunningKernels *kernels = &stall_longest_waiter(stall)->process->kernels;
     bool may_be_a_kernel = has_exited && kernels->has_own;
-    Finding *finding = finding_new(arena, CODE_RANK_MISSING, severity_of(stall, has_exited && stall->is_sure && !may_be_a_kernel),
-                                   has_exited ? "exited" : "not-joined", "%s; %s", waiting_text(arena, stall), absence_text(arena, stall));
+    Finding *finding = finding_new(
+        arena, CODE_RANK_MISSING, severity_of(stall, has_exited && stall->is_sure && !may_be_a_kernel),
+        has_exited ? "exited" : "not-joined", "%s; %s", waiting_text(arena, stall), absence_text(arena, stall));
     if (stall->latecomer) {
         add_culprit(finding, stall->latecomer->place.number, stall->latecomer);
     }
@@ -214,7 +221,9 @@ static Finding *missing(Arena *arena, const Stall *stall) {
                              "out-of-memory killer in dmesg on its host");
         finding_fix(finding, "then start the job again, as the ranks that wait cannot go on");
     } else {
-        finding_fix(finding, "check that all %d ranks were started with the same NCCL id, and that none ended before its set-up", stall->group->size);
+        finding_fix(finding,
+                    "check that all %d ranks were started with the same NCCL id, and that none ended before its set-up",
+                    stall->group->size);
     }
     return finding;
 }
@@ -228,6 +237,7 @@ typedef LIST_OF(Side) Sides;
 
 static Sides sides_of(Arena *arena, const Stall *stall) {
     Sides sides = {0};
+    LIST_PUSH(arena, &sides, (Side){.run = collective_numbered(stall->waiters.items->end, stall->number)});
     FOR_EACH (member, stall->group->members) {
         const CollectiveRun *run = collective_numbered(member->end, stall->number);
         Side *side = run ? LIST_FIND(known, sides, collectives_agree(known->run, run)) : NULL;
@@ -263,8 +273,9 @@ static Finding *disagreement(Arena *arena, const Stall *stall) {
     /* Agreement is not quite transitive where a type is unknown. */
     const Side *one = sides.items;
     const Side *other = &sides.items[sides.count > 1];
-    Finding *finding = finding_new(arena, CODE_RANKS_DISAGREE, severity_of(stall, true), one->run->at, "as collective %s, %s, but %s",
-                                   text_grouped(arena, stall->number), side_text(arena, one), side_text(arena, other));
+    Finding *finding =
+        finding_new(arena, CODE_RANKS_DISAGREE, severity_of(stall, true), one->run->at, "as collective %s, %s, but %s",
+                    text_grouped(arena, stall->number), side_text(arena, one), side_text(arena, other));
     Stall blamed = *stall;
     for (size_t i = 1; i < sides.count; i++) {
         if (i > 1) {
@@ -277,7 +288,8 @@ static Finding *disagreement(Arena *arena, const Stall *stall) {
     add_culprits(finding, blamed.culprits);
     add_wait(finding, &blamed);
     bool is_one_line = one->run->at && other->run->at && strcmp(one->run->at, other->run->at) == 0;
-    finding_fix(finding, "%s", is_one_line && strcmp(one->run->name, other->run->name) == 0
+    finding_fix(finding, "%s",
+                is_one_line && strcmp(one->run->name, other->run->name) == 0
                     ? "give that collective the same size, type and root in every rank, by padding if need be; if the "
                       "sizes come in turn, look for a rank that has skipped one"
                     : SAME_COLLECTIVES "; look for a branch that only some ranks took before those lines");
@@ -290,11 +302,14 @@ static Finding *bad_set_up(Arena *arena, const Stall *stall) {
     const Member *twin = LIST_FIND(member, members, member != members.items && member->name == member[-1].name);
     const Member *one = odd || !twin ? members.items : twin - 1;
     const Member *other = odd ? odd : twin;
-    Finding *finding = finding_new(arena, CODE_RANKS_DISAGREE, severity_of(stall, true), "set-up", "NCCL's set-up cannot end, as %s",
-        odd ? "its ranks disagree about how many they are" : text_format(arena, "two processes have joined it as rank %d", one->end->rank));
+    Finding *finding =
+        finding_new(arena, CODE_RANKS_DISAGREE, severity_of(stall, true), "set-up", "NCCL's set-up cannot end, as %s",
+                    odd ? "its ranks disagree about how many they are"
+                        : text_format(arena, "two processes have joined it as rank %d", one->end->rank));
     const Member *both[] = {one, other ? other : one};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
-        finding_item(finding, "joined", "%s, as rank %d of %d", process_text(arena, both[i]->process), both[i]->end->rank, both[i]->end->size);
+        finding_item(finding, "joined", "%s, as rank %d of %d", process_text(arena, both[i]->process),
+                     both[i]->end->rank, both[i]->end->size);
     }
     add_wait(finding, stall);
     finding_fix(finding, "give every process the same number of ranks, and a rank of its own from 0 up");
@@ -331,8 +346,8 @@ void add_unclear_stall(Finding *finding, const Stall *stall, const Member *waite
     } else if (end->is_set_up && stall->least_made == UINT64_MAX) {
         finding_fact(finding, "nccl", "the ranks cannot be compared, as cudawhy could not count all their collectives");
     } else if (!end->is_set_up || end->finished < stall->least_made) {
-        finding_fact(finding, "nccl", "%s ranks have %s %s, so none is behind", stall->group->size ? "all" : "all the inspected",
-                     end->is_set_up ? "made" : "joined", what);
+        finding_fact(finding, "nccl", "%s ranks have %s %s, so none is behind",
+                     stall->group->size ? "all" : "all the inspected", end->is_set_up ? "made" : "joined", what);
         finding_fix(finding, "%ssuspect the link between the ranks: run again with NCCL_DEBUG=INFO",
                     end->is_set_up ? "if no rank has a kernel of its own that never ends, " : "");
     }

@@ -25,7 +25,8 @@ const Member *stall_longest_waiter(const Stall *stall) {
     FOR_EACH (member, stall->waiters) {
         const ThreadWait *wait = member->process->waits.items;
         const ThreadWait *best = longest->process->waits.items;
-        bool is_longer = wait->lateness != best->lateness ? wait->lateness > best->lateness : wait->length > best->length;
+        bool is_longer =
+            wait->lateness != best->lateness ? wait->lateness > best->lateness : wait->length > best->length;
         longest = is_longer ? member : longest;
     }
     return longest;
@@ -137,15 +138,16 @@ static bool find_missing(Arena *arena, const Job *job, Stall *stall) {
     }
     stall->latecomer = group->is_set_up ? NULL : latecomer;
     stall->job_hides_ranks = LIST_FIND(process, job->processes, (*process)->may_hide_ranks);
-    stall->is_sure = (stall->latecomer && stall->missing == 1) ||
-                     (hosts && job->hosts_covered >= hosts && !stall->job_hides_ranks);
+    stall->is_sure =
+        (stall->latecomer && stall->missing == 1) || (hosts && job->hosts_covered >= hosts && !stall->job_hides_ranks);
     return stall->is_sure || job->hosts_covered >= hosts;
 }
 
 static bool is_ill_formed(const Group *group) {
     Members members = group->members;
     return LIST_FIND(member, members,
-                     member != members.items && (member->name == member[-1].name || member->end->size != member[-1].end->size));
+                     member != members.items &&
+                         (member->name == member[-1].name || member->end->size != member[-1].end->size));
 }
 
 static StallKind judge_set_up(Arena *arena, const Job *job, Stall *stall) {

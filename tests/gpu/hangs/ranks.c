@@ -133,7 +133,7 @@ static void use_in_another_order(void *world) {
 
 static void make_the_mistake(void *world) {
     if (errs("asleep") || errs("dead") || errs("closed")) {
-        check(cuMemcpyHtoD(items, &rank, sizeof rank)); /* load */
+        check(cuMemcpyHtoD(items, &rank, sizeof rank));   /* load */
         check(is("closed") ? ncclCommDestroy(world) : 0); /* close */
         sleep_if(!is("dead"));
         _exit(1);

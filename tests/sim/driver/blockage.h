@@ -1,4 +1,5 @@
-/* Work that does not end: cuStreamWaitValue32 holds up the whole GPU until a word of the host's memory is high enough. */
+/* Work that does not end: cuStreamWaitValue32 holds up the whole GPU until a word of the host's memory is high enough.
+ */
 #ifndef SIM_BLOCKAGE_H
 #define SIM_BLOCKAGE_H
 
