@@ -26,7 +26,7 @@ static const char usage[] =
     "  --after SECONDS   a wait this long is an error. Otherwise an unusual one is a warning after 10, an error after "
     "60\n"
     "  --json            one JSON object a line\n\n"
-    "For a job on many hosts: srun --overlap cudawhy inspect --json | cudawhy summarize -\n"
+    "For a job on many hosts, run it with --json on each, and pipe all of it to 'cudawhy summarize -'.\n"
     "Exits with 0 if no error is found, 1 if one is, and 2 if something could not be read.\n";
 
 typedef struct {
@@ -220,7 +220,7 @@ static int inspect_processes(Arena *arena, const InspectOptions *options) {
     add_loaded_files(arena, inspection.processes);
     Job job = {.hosts_covered = inspection.covers_the_host};
     FOR_EACH (one, inspection.processes) {
-        (*one)->sighting.activity.host_is_covered = inspection.covers_the_host;
+        (*one)->sighting.activity.host_number = inspection.covers_the_host;
         LIST_PUSH(arena, &job.processes, &(*one)->sighting.activity);
     }
     inspection.verdict = judge_job(arena, &job);

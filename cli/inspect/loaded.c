@@ -12,7 +12,7 @@ typedef struct {
     dev_t device;
     ino_t inode;
     const char *path; /* by which it can be opened */
-    Inventory *code;  /* NULL if it has none */
+    Inventory *inventory;  /* NULL if it has none */
 } ReadFile;
 
 typedef LIST_OF(ReadFile *) ReadFiles;
@@ -108,7 +108,7 @@ static ReadFiles read_code(Arena *arena, const char *root, StringList paths, Req
     FOR_EACH (code, found) {
         ReadFile **read = LIST_FIND(file, *known, strcmp((*file)->path, (*code)->path) == 0);
         if (read) {
-            (*read)->code = *code;
+            (*read)->inventory = *code;
         }
     }
     return files;
@@ -123,7 +123,7 @@ static void add_unfit(Arena *arena, const Inspected *one, StringList paths, Read
     ReadFiles files = read_code(arena, one->subject->process->host.root, paths, request, known);
     Verdict failing = one->sighting.activity.is_under_the_shim ? VERDICT_FAILS : VERDICT_FALLBACK;
     for (size_t i = 0; i < files.count; i++) {
-        const Inventory *code = files.items[i] ? files.items[i]->code : NULL;
+        const Inventory *code = files.items[i] ? files.items[i]->inventory : NULL;
         if (!code || LIST_FIND(platform, request.platforms,
                                inventory_coverage(arena, code, platform, &request).verdict < failing)) {
             continue;

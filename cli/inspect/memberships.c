@@ -6,7 +6,7 @@
  * thousands of ranks, so only the runs around those two places are kept. */
 enum {
     FINISHED_KEPT = 3,
-    FIRST_RUNS_KEPT = 12,
+    FIRST_RUNS_KEPT = 64,
     LAST_RUNS_KEPT = 12
 };
 

@@ -85,6 +85,7 @@ static void put_kernels(Json *json, const RunningKernels *kernels) {
     put_text(json, "suspect", kernels->suspect);
     put_flag(json, "suspect_is_alone", kernels->suspect_is_alone);
     put_flag(json, "has_own", kernels->has_own);
+    put_flag(json, "has_others", kernels->has_others);
     put_flag(json, "has_nccls", kernels->has_nccls);
     put_flag(json, "is_whole", kernels->is_whole);
     json_close(json, '}');

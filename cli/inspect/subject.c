@@ -13,7 +13,7 @@ enum {
 
 Subject *subject_new(Arena *arena, const RunningProcess *process) {
     Subject *subject = ARENA_NEW(arena, Subject);
-    *subject = (Subject){.process = process, .sites = {.arena = arena, .process = process}};
+    *subject = (Subject){.process = process, .was_stopped = state_is_stopped(process->state), .sites = {.arena = arena, .process = process}};
     if (process->record >= 0) {
         subject->file = record_file_open(arena, process->pid, process->record, process->clock_ahead);
     }
@@ -58,6 +58,8 @@ static RunningKernels running_kernels(Arena *arena, Subject *subject, const Proc
             suspect->owner = OWNER_NVIDIA;
             suspect->package = "NCCL";
             kernels.has_nccls = true;
+        } else {
+            kernels.has_others = true;
         }
         if (suspect - suspects.items < MOST_SUSPECTS_PLACED) {
             add_suspects_lines(subject, record, suspect);
@@ -154,7 +156,8 @@ static void read_record(Arena *arena, Subject *subject, const ProcessRecord *rec
     activity->kernels = running_kernels(arena, subject, record);
     add_waits(arena, subject, record, activity);
     activity->last_seen = last_seen(arena, subject, record);
-    activity->is_working = file->has_moved;
+    activity->is_working = file->has_moved || FIND_AMONG(thread, file->threads, file->thread_count,
+                                                         thread->since + SHORTEST_TELLING_WAIT > file->now);
     activity->may_hide_ranks = record->has_dropped_communicators;
     memberships_read(arena, &subject->sites, record, file->now, activity);
     sighting->has_started_cuda = record->healthy_at;
@@ -175,7 +178,9 @@ Sighting subject_sighting(Arena *arena, Subject *subject, Patience patience) {
     uname(machine);
     Host host = process->host;
     host.arena = arena;
-    char state = running_state_now(process);
+    /* A tracer stops it for moments all the time. */
+    bool was_stopped = subject->was_stopped;
+    subject->was_stopped = state_is_stopped(running_state_now(process));
     Sighting sighting = {.activity = {.host = machine->nodename,
                                       .name = process->name,
                                       .pid = process->pid,
@@ -183,7 +188,7 @@ Sighting subject_sighting(Arena *arena, Subject *subject, Patience patience) {
                                       .rank = process_rank(&host),
                                       .place = process_job_place(&host),
                                       .is_python = running_file(process, "python* libpython*"),
-                                      .is_stopped = state == 'T' || state == 't',
+                                      .is_stopped = was_stopped && subject->was_stopped,
                                       .is_under_the_shim = subject->file || running_file(process, "libcudawhy.so*"),
                                       .kernels.is_whole = true}};
     SCOPED_ARENA(scratch);

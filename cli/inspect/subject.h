@@ -9,6 +9,7 @@ typedef struct {
     const RunningProcess *process;
     RecordFile *file; /* NULL if it has no record */
     SiteReader sites;
+    bool was_stopped; /* at the last look */
 } Subject;
 
 /* The arena owns it. It takes a first look at the record. */

@@ -28,9 +28,12 @@ struct LastWait {
     uint64_t prepared_for; /* the waits that the text is about */
     uint64_t stale_at;
     uint64_t said_at;
+    bool is_kept; /* the text is of a wait in which a process died, and has yet to be said */
+    Arena of_the_dead;
+    LIST_OF(Activity *) dead; /* ranks that the living may be waiting for */
 };
 
-/* The long waits that have begun since the watcher last spoke. */
+/* The long waits that have begun since the watcher last spoke, or kept a text. */
 typedef struct {
     uint64_t key; /* 0 if there are none */
     uint64_t longest;
@@ -61,7 +64,7 @@ static void look_at(Followed *one, uint64_t said_ago, LongWaits *waits) {
     char state = running_state_now(one->subject->process);
     record_file_look(file);
     one->has_ended = !state || file->trouble;
-    for (size_t i = 0; i < file->thread_count && !file->needs_no_last_word && state != 'T' && state != 't'; i++) {
+    for (size_t i = 0; i < file->thread_count && !file->needs_no_last_word && !state_is_stopped(state); i++) {
         uint64_t length = 0;
         if (record_file_wait(file, i, &length) && length >= LONG_WAIT && length < said_ago) {
             waits->key = hash_word(hash_word(waits->key, (uintptr_t)&file->threads[i]), file->threads[i].since) | 1;
@@ -82,10 +85,32 @@ static LongWaits look(LastWait *last) {
     return waits;
 }
 
+static Activity *activity_of(Arena *arena, Followed *one) {
+    Activity activity = subject_sighting(arena, one->subject, (Patience){LONG_WAIT, USUAL_PATIENCE.error_after, false}).activity;
+    activity.name = text_copy(arena, activity.name);
+    return arena_copy(arena, &activity, sizeof activity);
+}
+
+static void remember_dead_rank(LastWait *last, Followed *one) {
+    Activity *activity = one->subject->file && last->dead.count < MOST_RECORDS_OFFERED ? activity_of(&last->of_the_dead, one) : NULL;
+    if (activity && activity->memberships.count) {
+        activity->has_exited = true;
+        LIST_PUSH(&last->of_the_dead, &last->dead, activity);
+    }
+}
+
 static void forget_the_ended(LastWait *last) {
+    bool any_lives = LIST_FIND(one, last->followed, !(*one)->has_ended);
+    if (!any_lives) {
+        arena_release(&last->of_the_dead);
+        memset(&last->dead, 0, sizeof last->dead);
+    }
     size_t kept = 0;
     FOR_EACH (one, last->followed) {
         if ((*one)->has_ended) {
+            if (any_lives) {
+                remember_dead_rank(last, *one);
+            }
             arena_release(&(*one)->arena);
             free(*one);
         } else {
@@ -101,11 +126,10 @@ static void prepare(LastWait *last, LongWaits waits) {
     Job job = {0};
     FOR_EACH (one, last->followed) {
         if ((*one)->subject->file) {
-            Sighting sighting =
-                subject_sighting(arena, (*one)->subject, (Patience){LONG_WAIT, USUAL_PATIENCE.error_after, false});
-            LIST_PUSH(arena, &job.processes, arena_copy(arena, &sighting.activity, sizeof sighting.activity));
+            LIST_PUSH(arena, &job.processes, activity_of(arena, *one));
         }
     }
+    LIST_APPEND(arena, &job.processes, last->dead)
     Origin origin = log_origin(arena);
     const Activity *const *waiter = (const Activity *const *)LIST_FIND(process, job.processes, activity_wait(*process));
     origin.pid = waiter ? (*waiter)->pid : origin.pid;
@@ -124,16 +148,20 @@ static void prepare(LastWait *last, LongWaits waits) {
     last->stale_at = clock_milliseconds() + MAX(FRESH_FOR, waits.longest / STALE_SHARE);
 }
 
-static void update(LastWait *last, bool is_interrupted) {
+static void update(LastWait *last, bool speaks) {
     LongWaits waits = look(last);
-    bool speaks = waits.key && (is_interrupted || waits.one_has_died);
-    if (waits.key && (waits.key != last->prepared_for || (!speaks && clock_milliseconds() >= last->stale_at))) {
+    bool is_stale = waits.key != last->prepared_for || (!speaks && !waits.one_has_died && clock_milliseconds() >= last->stale_at);
+    if (waits.key && is_stale) {
         prepare(last, waits);
     }
-    if (speaks && *last->text) {
+    last->is_kept = waits.key ? waits.one_has_died : last->is_kept;
+    if (speaks && (waits.key || last->is_kept) && *last->text) {
         log_write(last->text);
     }
-    last->said_at = speaks ? clock_milliseconds() : last->said_at;
+    last->is_kept &= !speaks;
+    if (waits.key && (speaks || waits.one_has_died)) {
+        last->said_at = clock_milliseconds();
+    }
     forget_the_ended(last);
 }
 
@@ -143,4 +171,8 @@ void last_wait_tick(LastWait *last) {
 
 void last_wait_interrupted(LastWait *last) {
     update(last, true);
+}
+
+void last_wait_program_ended(LastWait *last, int status) {
+    update(last, status != 0);
 }

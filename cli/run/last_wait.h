@@ -10,8 +10,11 @@ typedef struct LastWait LastWait;
 /* It lasts for the whole process. */
 LastWait *last_wait_new(Handover *handover);
 
-/* Follows the records, and speaks if a process has died in a long wait. */
+/* Follows the records. What a process was waiting for when it died is kept, in case the job then fails. */
 void last_wait_tick(LastWait *last);
 
-/* The job has been told to end. Speaks if any process is in a long wait. */
+/* The job has been told to end. */
 void last_wait_interrupted(LastWait *last);
+
+/* `status` is as from waitpid. */
+void last_wait_program_ended(LastWait *last, int status);

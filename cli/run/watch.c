@@ -59,7 +59,7 @@ static bool is_crash(int status) {
 }
 
 void watch_report_end(const Watch *watch, int status) {
-    (WIFSIGNALED(status) ? last_wait_interrupted : last_wait_tick)(watch->last_wait);
+    last_wait_program_ended(watch->last_wait, status);
     bool is_explained = !watch->has_said_pending && say_offers(watch->handover, true, UINT64_MAX);
     if (is_crash(status) && !is_explained && !watch->handover->failure_is_explained) {
         say_offers(watch->handover, false, UINT64_MAX);
@@ -160,6 +160,5 @@ void watch_start(Arena *arena, const char *at_127) {
         return;
     }
     watch.last_wait = last_wait_new(watch.handover);
-    watch.handover->watcher_has_own_text = at_127;
     (is_a_containers_init() ? watch_as_init : watch_from_beside)(arena, watch);
 }

@@ -69,6 +69,7 @@ static RunningKernels kernels_in(Arena *arena, const json_t *kernels) {
                             .suspect = suspect,
                             .suspect_is_alone = suspect && flag_in(kernels, "suspect_is_alone"),
                             .has_own = flag_in(kernels, "has_own"),
+                            .has_others = flag_in(kernels, "has_others"),
                             .has_nccls = flag_in(kernels, "has_nccls"),
                             .is_whole = flag_in(kernels, "is_whole")};
 }
@@ -185,7 +186,7 @@ static bool take_processes(Census *census, const struct Report *report, bool cov
         const Activity *one = *process;
         if (census_first_sight(
                 census, text_format(&scratch, "running %d %ju %s", one->pid, (uintmax_t)one->started, one->host))) {
-            (*process)->host_is_covered = covers;
+            (*process)->host_number = covers ? job->hosts_covered : 0;
             /* Its communicators may be among what was lost. */
             (*process)->may_hide_ranks |= !is_intact(report);
             LIST_PUSH(census->arena, &job->processes, *process);
@@ -198,6 +199,7 @@ static int by_host(const void *left, const void *right) {
     const Activity *one = *(Activity *const *)left;
     const Activity *other = *(Activity *const *)right;
     int order = strverscmp(one->host, other->host);
+    order = order ? order : (one->host_number > other->host_number) - (one->host_number < other->host_number);
     return order ? order : (one->pid > other->pid) - (one->pid < other->pid);
 }
 

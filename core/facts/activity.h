@@ -63,6 +63,7 @@ typedef struct {
     const char *suspect; /* the only name among them, or else among the program's own */
     bool suspect_is_alone;
     bool has_own;
+    bool has_others; /* than NCCL's */
     bool has_nccls;
     bool is_whole;
 } RunningKernels;
@@ -79,7 +80,8 @@ typedef struct {
     bool is_working;
     bool is_under_the_shim;
     bool may_hide_ranks;  /* it uses NCCL, and its record is missing or has dropped communicators */
-    bool host_is_covered; /* all its user's processes there were looked at */
+    bool has_exited; /* only the watcher of `run` still knows such a process */
+    size_t host_number; /* from 1 if all its user's processes there were looked at; otherwise 0 */
     const char *last_seen;
     LIST_OF(ThreadWait) waits; /* the most telling first */
     RunningKernels kernels;
@@ -87,13 +89,13 @@ typedef struct {
 } Activity;
 
 typedef struct {
-    LIST_OF(Activity *) processes;
+    LIST_OF(Activity *) processes; /* those of one host are together */
     size_t hosts_covered;
 } Job;
 
 /* NULL unless it has one that tells something. A process that is stopped only seems to wait. */
 static inline const ThreadWait *activity_wait(const Activity *process) {
-    const ThreadWait *wait = process->waits.count && !process->is_stopped ? process->waits.items : NULL;
+    const ThreadWait *wait = process->waits.count && !process->is_stopped && !process->has_exited ? process->waits.items : NULL;
     return wait && wait->length >= SHORTEST_TELLING_WAIT ? wait : NULL;
 }
 

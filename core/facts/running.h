@@ -39,6 +39,10 @@ RunningProcesses running_with_cuda(Arena *arena, uid_t user);
 /* The first whose name matches one of the shell patterns, or NULL. */
 const LoadedFile *running_file(const RunningProcess *process, const char *patterns);
 
+static inline bool state_is_stopped(char state) {
+    return state == 'T' || state == 't';
+}
+
 /* 0 once it has begun to end, or its number has gone to another. */
 char running_state_now(const RunningProcess *process);
 

@@ -25,11 +25,10 @@ typedef struct {
 } Offer;
 
 typedef struct {
-    /* Robust, and held by the program once there is something to say. The kernel lets go of it at the very start of the
+    /* Robust, and held by the program. The kernel lets go of it at the very start of the
      * program's end, well before the parent learns of that. */
     pthread_mutex_t lifeline;
     sem_t lifeline_taken; /* again if its thread has ended, or after an exec */
-    bool watcher_has_own_text;
     atomic_bool failure_is_explained;
     atomic_bool has_offered; /* until then, the pages of the offers need not exist */
     /* From the program and all that it starts: the processes that have made a record. The watcher clears each as it

@@ -41,9 +41,7 @@ void handover_start(void) {
         handover_withdraw(slot);
     }
     shared->failure_is_explained = false;
-    if (shared->watcher_has_own_text) {
-        take_lifeline();
-    }
+    take_lifeline();
 }
 
 bool handover_offer(size_t slot, uint64_t ticket, bool is_pending, const char *text) {
@@ -74,9 +72,7 @@ void handover_offer_record(void) {
             break;
         }
     }
-    if (shared) {
-        take_lifeline();
-    } else if (handover) {
+    if (handover && !shared) {
         munmap(handover, sizeof *handover);
     }
     errno = saved_errno;

@@ -34,6 +34,13 @@ static void *target_of(const Object *object, void **slot) {
     return object->base && object_segment_at(object, object_address(object, (uintptr_t)target)) ? NULL : target;
 }
 
+/* While the loader's stub is making a first call, the slot leads past the shim. NCCL's calls and the driver's can block
+ * until another thread has made the same one, so such a slot is bound now if the loader would have no choice. */
+static void *only_choice(const Object *object, const Function *function, const char *name) {
+    bool may_block = (function->api == API_NCCL || function->api == API_DRIVER) && !function_is_general(function);
+    return may_block ? listing_only_export(name, object->needed) : NULL;
+}
+
 static void hook_slot(const Object *object, const Elf64_Rela *relocation, const Function *function, const char *name) {
     void **slot = object_address(object, relocation->r_offset);
     void *target = target_of(object, slot);
@@ -45,9 +52,10 @@ static void hook_slot(const Object *object, const Elf64_Rela *relocation, const 
     /* An import that leads back into its own object is not bound yet. The loader's stub then stands for the real
      * function, so the choice among libraries stays the loader's. */
     bool lazy = ELF64_R_TYPE(relocation->r_info) == CALL_SLOT && object_segment_at(object, target);
+    void *bound = lazy ? only_choice(object, function, name) : target;
     void *thunk = thunk_for((Binding){.function = function,
-                                      .real = target,
-                                      .lazy_slot = lazy ? slot : NULL,
+                                      .real = bound ? bound : target,
+                                      .lazy_slot = bound ? NULL : slot,
                                       .imported = true,
                                       .is_per_thread = name_is_per_thread(name)});
     if (thunk != target) {

@@ -293,6 +293,19 @@ bool listing_any_exports(const char *file_prefix, const char *name) {
     return false;
 }
 
+void *listing_only_export(const char *name, StringList sonames) {
+    void *function = NULL;
+    size_t exporters = 0;
+    for (const struct link_map *map = first_map; map; map = map->l_next) {
+        Object object = link_map_object(map);
+        if (may_be_added(map, NULL) && object_exports(&object, name)) {
+            exporters++;
+            function = strings_contain(sonames, live_tables_of(&object).soname) ? object_function(&object, name) : NULL;
+        }
+    }
+    return exporters == 1 ? function : NULL;
+}
+
 void listing_after_fork(void) {
     is_forked = true;
     is_updating = false;

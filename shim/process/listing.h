@@ -47,6 +47,9 @@ bool listing_update(const void *ready, Notice *notice);
  */
 bool listing_any_exports(const char *file_prefix, const char *name);
 
+/* Likewise. The function, if just one file exports that name, and its soname is among those; otherwise NULL. */
+void *listing_only_export(const char *name, StringList sonames);
+
 /* The file that holds this address has run its destructors. Waits for those who keep it loaded. */
 void listing_file_ends(const void *address);
 

@@ -131,6 +131,10 @@ static void *export_of_type(const Object *object, const char *name, unsigned typ
     return symbol && ELF64_ST_TYPE(symbol->st_info) == type ? object_address(object, symbol->st_value) : NULL;
 }
 
+bool object_exports(const Object *object, const char *name) {
+    return exported_symbol(object, name);
+}
+
 void *object_function(const Object *object, const char *name) {
     return export_of_type(object, name, STT_FUNC);
 }

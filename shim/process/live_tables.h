@@ -26,7 +26,10 @@ LiveTables live_tables_of(const Object *object);
  * a thunk. */
 void *object_function(const Object *object, const char *name);
 
-/* The same for a variable. If the executable has made its own copy, this is still the object's. */
+/* Whether it exports anything of that name. */
+bool object_exports(const Object *object, const char *name);
+
+/* As object_function, for a variable. If the executable has made its own copy, this is still the object's. */
 const void *object_variable(const Object *object, const char *name);
 
 typedef struct {

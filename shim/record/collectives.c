@@ -48,8 +48,8 @@ static void keep_for_replays(CommunicatorSlot *communicator, CUgraph graph, Coll
 }
 
 void collectives_note(const void *communicator, CUstream stream, Collective collective) {
-    /* A tracer may stand between the program and NCCL, and so make each call a second time. */
-    CommunicatorSlot *slot = being_made ? NULL : communicators_find(communicator);
+    /* NCCL discards an empty one. A tracer may stand between the program and NCCL, and make each call a second time. */
+    CommunicatorSlot *slot = being_made || !collective.count ? NULL : communicators_find(communicator);
     if (!slot) {
         return;
     }

@@ -106,7 +106,7 @@ def test_a_rank_is_not_called_dead_if_it_may_be_on_another_host(job):
 def test_ranks_on_a_host_that_was_not_inspected_are_not_blamed(job):
     with job("dead", **NOT_ON_ONE_HOST, GROUP_WORLD_SIZE=2) as ranks:
         finding = inspect_until(lambda seen: seen.codes, "--after", 1, ranks[0]).findings[0]
-    assert finding.code == "long-wait" and "1 of its 4 ranks was not seen" in finding.facts["nccl"]
+    assert finding.code == "long-wait" and "1 of the communicator's 4 ranks was not seen" in finding.facts["nccl"]
 
 
 def test_a_rank_without_the_shim_is_not_called_dead(program, tmp_path):
@@ -152,6 +152,11 @@ def test_a_rank_has_exited_only_once_every_host_is_inspected(inspection):
     earlier = as_host(inspection, "node2", range(4, 8), "2025-03-01T09:00:00.000Z")
     result = summarize("-", stdin=earlier + first + as_host(inspection, "node2", range(4, 7)))
     assert result.only("rank-missing").summary.endswith("; rank 7 has exited")
+
+
+def test_a_host_with_none_of_the_jobs_processes_may_not_be_one_of_its_hosts(inspection):
+    result = summarize("-", stdin=as_host(inspection, "node1", range(4)) + as_host(inspection, "login", []))
+    assert result.only("rank-missing").summary.endswith("ranks 4 to 7 have exited, or run on a host that was not inspected")
 
 
 def test_a_lost_record_is_not_taken_for_a_dead_rank(inspection):

@@ -19,7 +19,9 @@ def started(commands, cwd=None, shim=True):
     try:
         for command, env in commands:
             variables = environment({"LD_PRELOAD": SHIM} if shim else {}, env)
-            processes.append(subprocess.Popen([str(word) for word in command], env=variables, cwd=cwd, text=True,
+            # A shell has its background jobs ignore an interrupt.
+            words = ["env", "--default-signal=INT", *map(str, command)]
+            processes.append(subprocess.Popen(words, env=variables, cwd=cwd, text=True,
                                               stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                                               start_new_session=True))
         yield processes

@@ -33,13 +33,20 @@ static bool has_namesakes(Members sorted) {
     return LIST_FIND(member, sorted, member != sorted.items && member->name == member[-1].name);
 }
 
-static Group group_of(Members members, bool is_set_up) {
-    const Membership *first = members.items->end;
-    Group group = {members, is_set_up && first->is_split ? 0 : first->size, is_set_up, true};
+static int by_process(const void *left, const void *right) {
+    return COMPARE(((const Member *)left)->index, ((const Member *)right)->index);
+}
+
+static Group group_of(Members members, int size, bool is_set_up) {
+    Group group = {members, NULL, size, is_set_up, true};
+    LIST_SORT(members, by_process);
     FOR_EACH (member, members) {
         JobPlace place = place_in_job(member->process);
         member->name = place.number;
         group.has_the_jobs_ranks &= place.number == member->end->rank && place.size == group.size;
+        if (member != members.items && member->index == member[-1].index) {
+            member->shares_its_process = member[-1].shares_its_process = true;
+        }
     }
     LIST_SORT(members, by_name);
     if (has_namesakes(members)) {
@@ -72,7 +79,7 @@ Groups groups_of(Arena *arena, const Job *job) {
     Members all = {0};
     for (size_t i = 0; i < job->processes.count; i++) {
         FOR_EACH (end, job->processes.items[i]->memberships) {
-            LIST_PUSH(arena, &all, (Member){job->processes.items[i], i, end, 0});
+            LIST_PUSH(arena, &all, (Member){.process = job->processes.items[i], .index = i, .end = end});
         }
     }
     LIST_SORT(all, by_communicator);
@@ -81,10 +88,18 @@ Groups groups_of(Arena *arena, const Job *job) {
         /* Until a split has ended, all its ranks wait for each other, whatever their colour. */
         Members family = run_from(all, start, false);
         bool is_set_up = LIST_FIND(member, family, member->end->is_set_up);
+        Group whole = group_of(LIST_FILTER(arena, member, family, true), family.items->end->size, is_set_up);
+        if (!is_set_up || !family.items->end->is_split) {
+            LIST_PUSH(arena, &groups, whole);
+            start += family.count;
+            continue;
+        }
+        const Group *kept = arena_copy(arena, &whole, sizeof whole);
         for (size_t end = start + family.count; start < end;) {
-            Members members = is_set_up ? run_from(all, start, true) : family;
-            start += members.count;
-            LIST_PUSH(arena, &groups, group_of(members, is_set_up));
+            Group part = group_of(run_from(all, start, true), 0, true);
+            part.whole = kept;
+            start += part.members.count;
+            LIST_PUSH(arena, &groups, part);
         }
     }
     LIST_SORT(groups, largest_first);

@@ -7,13 +7,15 @@ typedef struct {
     const Activity *process;
     size_t index; /* of that process in the job */
     const Membership *end;
+    bool shares_its_process; /* with another member, so the process's waits need not be its own */
     int name; /* its rank in the whole job, if that tells the members apart; otherwise in the communicator */
 } Member;
 
 typedef LIST_OF(Member) Members;
 
-typedef struct {
+typedef struct Group {
     Members members; /* by rank */
+    const struct Group *whole; /* for a part of a split, all its parts as one; otherwise NULL */
     int size;        /* 0 if it is unknown */
     bool is_set_up;
     bool has_the_jobs_ranks; /* so those that are missing can be named too */

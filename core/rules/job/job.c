@@ -1,6 +1,7 @@
 /* A rank that holds others up may itself be held up in another communicator. Only the end of such a chain is blamed. */
 #include "core/rules/job/job.h"
 
+#include "core/rules/job/disagreement.h"
 #include "core/rules/job/waits.h"
 
 enum {
@@ -42,7 +43,7 @@ static Stalls stalls_with_culprits(Judgement *judgement) {
         const Stall *stall = found.kind ? arena_copy(arena, &found, sizeof found) : NULL;
         for (size_t i = 0; stall && i < stall->waiters.count; i++) {
             Suspicion *waiter = &judgement->of[stall->waiters.items[i].index];
-            waiter->is_held_up |= stall->kind != STALL_UNCLEAR;
+            waiter->is_held_up |= stall->kind != STALL_UNCLEAR && !stall->waiters.items[i].shares_its_process;
             if (stall->kind == STALL_UNCLEAR && !waiter->unclear) {
                 waiter->unclear = stall;
                 waiter->member = &stall->waiters.items[i];

@@ -7,8 +7,5 @@
 /* For any kind from STALL_SLOW on. It is a note if the ranks have not waited long enough for more. */
 Finding *rule_stall(Arena *arena, const Stall *stall);
 
-/* For stalls in which each culprit waits in one of the others. */
-Finding *rule_deadlock(Arena *arena, const Stall *const *stalls, size_t count);
-
 /* For a wait in a communicator where no rank can be blamed: what is known of the others. */
 void add_unclear_stall(Finding *finding, const Stall *stall, const Member *waiter);

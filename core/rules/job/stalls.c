@@ -3,8 +3,7 @@
 #include <sys/param.h>
 
 enum {
-    LONGEST_PAUSE_OF_A_SLOW_RANK = 5000,
-    MOST_MISSING_NAMED = 1 << 17
+    LONGEST_PAUSE_OF_A_SLOW_RANK = 5000
 };
 
 static bool waits_in_it(const Member *member) {
@@ -69,11 +68,13 @@ static bool find_disagreement(Stall *stall) {
     return number != UINT64_MAX;
 }
 
-/* A rank that waits in a collective of this communicator is held up like the rest, however far it got on the host. */
+/* A rank that waits in a collective of this communicator is held up like the rest, however far it got on the host. It
+ * waits for something else if another rank has seen all its collectives end. */
 static StallKind find_laggards(Arena *arena, Stall *stall) {
+    bool have_ended = LIST_FIND(member, stall->group->members, member->end->finished >= stall->least_made);
     Members ahead = LIST_FILTER(arena, member, stall->waiters, member->end->made > stall->least_made);
     Members behind = LIST_FILTER(arena, member, stall->group->members,
-                                 member->end->made == stall->least_made && !waits_in_it(member));
+                                 member->end->made == stall->least_made && (have_ended || !waits_in_it(member)));
     if (!ahead.count || !behind.count) {
         return STALL_UNCLEAR;
     }
@@ -87,60 +88,6 @@ static StallKind find_laggards(Arena *arena, Stall *stall) {
     Members still = LIST_FILTER(arena, member, behind, member->end->quiet >= pause);
     stall->culprits = still.count ? still : behind;
     return still.count ? STALL_BEHIND : STALL_SLOW;
-}
-
-/* NULL unless there is exactly one. */
-static const Activity *process_launched_as(const Job *job, JobPlace peer, int rank) {
-    const Activity *found = NULL;
-    size_t count = 0;
-    FOR_EACH (process, job->processes) {
-        if (peer.job && (*process)->place.job == peer.job && (*process)->place.number == rank) {
-            found = *process;
-            count++;
-        }
-    }
-    return count == 1 ? found : NULL;
-}
-
-static void name_missing(Arena *arena, const Job *job, Stall *stall) {
-    Members members = stall->group->members;
-    JobPlace peer = members.items->process->place;
-    size_t next = 0;
-    for (int rank = 0; rank < stall->group->size && stall->missing_ranks.count < MOST_MISSING_NAMED; rank++) {
-        if (next < members.count && members.items[next].name == rank) {
-            next++;
-            continue;
-        }
-        if (!stall->missing_ranks.count && peer.size == stall->group->size) {
-            stall->latecomer = process_launched_as(job, peer, rank);
-        }
-        LIST_PUSH(arena, &stall->missing_ranks, text_format(arena, "%d", rank));
-    }
-}
-
-/* False if none is missing, or if they are more likely out of sight. */
-static bool find_missing(Arena *arena, const Job *job, Stall *stall) {
-    const Group *group = stall->group;
-    stall->missing = group->size > 0 ? (size_t)group->size - MIN(group->members.count, (size_t)group->size) : 0;
-    size_t hosts = (size_t)group->members.items->process->place.hosts;
-    if (!stall->missing || LIST_FIND(member, group->members, !member->process->host_is_covered)) {
-        return false;
-    }
-    if (group->has_the_jobs_ranks) {
-        name_missing(arena, job, stall);
-    }
-    const Activity *latecomer = stall->latecomer;
-    if (latecomer && (latecomer->may_hide_ranks || !latecomer->is_under_the_shim)) {
-        return false;
-    }
-    if (latecomer && !group->is_set_up && job->hosts_covered < hosts) {
-        stall->missing = stall->missing_ranks.count = 1;
-    }
-    stall->latecomer = group->is_set_up ? NULL : latecomer;
-    stall->job_hides_ranks = LIST_FIND(process, job->processes, (*process)->may_hide_ranks);
-    stall->is_sure =
-        (stall->latecomer && stall->missing == 1) || (hosts && job->hosts_covered >= hosts && !stall->job_hides_ranks);
-    return stall->is_sure || job->hosts_covered >= hosts;
 }
 
 static bool is_ill_formed(const Group *group) {
@@ -159,7 +106,18 @@ static StallKind judge_set_up(Arena *arena, const Job *job, Stall *stall) {
         return STALL_LEFT;
     }
     stall->culprits.count = 0;
-    return find_missing(arena, job, stall) ? STALL_MISSING : STALL_UNCLEAR;
+    stall->absence = absence_in(arena, job, stall->group);
+    return stall->absence.certainty ? STALL_MISSING : STALL_UNCLEAR;
+}
+
+/* Those that are known to have exited with their share undone. */
+static bool find_the_dead(Arena *arena, Stall *stall) {
+    uint64_t needed = stall_longest_waiter(stall)->end->made;
+    Members dead = LIST_FILTER(arena, member, stall->group->members, member->process->has_exited && member->end->finished < needed);
+    if (dead.count) {
+        stall->absence = (Absence){dead.count, .ranks = members_numbers(arena, dead), .certainty = ABSENCE_SURE};
+    }
+    return dead.count;
 }
 
 static StallKind judge_collectives(Arena *arena, const Job *job, Stall *stall) {
@@ -176,9 +134,10 @@ static StallKind judge_collectives(Arena *arena, const Job *job, Stall *stall) {
     if (is_counted && find_disagreement(stall)) {
         return STALL_DISAGREE;
     }
-    bool seems_missing = find_missing(arena, job, stall);
-    StallKind kind = is_counted && !stall->is_sure ? find_laggards(arena, stall) : STALL_UNCLEAR;
-    return kind == STALL_UNCLEAR && seems_missing ? STALL_MISSING : kind;
+    stall->absence = absence_in(arena, job, stall->group);
+    bool has_lost_one = (stall->absence.certainty == ABSENCE_SURE && !stall->group->whole) || find_the_dead(arena, stall);
+    StallKind kind = is_counted && !has_lost_one ? find_laggards(arena, stall) : STALL_UNCLEAR;
+    return kind == STALL_UNCLEAR && stall->absence.certainty ? STALL_MISSING : kind;
 }
 
 Stall stall_of(Arena *arena, const Job *job, const Group *group) {

@@ -1,7 +1,7 @@
 /* What keeps the ranks of one communicator waiting. The arena owns the results. */
 #pragma once
 
-#include "core/rules/job/groups.h"
+#include "core/rules/job/absence.h"
 
 typedef enum {
     STALL_NONE,      /* none of its ranks waits in it */
@@ -22,11 +22,7 @@ typedef struct {
     Members culprits;
     uint64_t number;           /* of the collective; 0 if it is the set-up, or unknown */
     uint64_t least_made;       /* by any rank; UINT64_MAX if their counts cannot be compared */
-    size_t missing;            /* how many ranks were not found */
-    StringList missing_ranks;  /* the first of them, if they can be named */
-    const Activity *latecomer; /* the process that is to be the first of those */
-    bool is_sure;              /* that they are not just out of sight */
-    bool job_hides_ranks;
+    Absence absence;
 } Stall;
 
 Stall stall_of(Arena *arena, const Job *job, const Group *group);

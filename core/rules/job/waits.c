@@ -140,7 +140,11 @@ Finding *rule_long_wait(Arena *arena, const Waiting *waiting) {
     if (process->is_working) {
         finding_fact(finding, "note", "the process's other threads are still working");
     }
-    add_fixes(finding, wait, kernels, waiting->stall);
+    if (wait->length / 2 < wait->longest_before) {
+        finding_fix(finding, "likely none is needed, as waits about this long have ended there before");
+    } else {
+        add_fixes(finding, wait, kernels, waiting->stall);
+    }
     if (waiting->stall) {
         add_unclear_stall(finding, waiting->stall, waiting->member);
     }
