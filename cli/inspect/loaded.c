@@ -11,8 +11,8 @@
 typedef struct {
     dev_t device;
     ino_t inode;
-    const char *path; /* by which it can be opened */
-    Inventory *inventory;  /* NULL if it has none */
+    const char *path;     /* by which it can be opened */
+    Inventory *inventory; /* NULL if it has none */
 } ReadFile;
 
 typedef LIST_OF(ReadFile *) ReadFiles;

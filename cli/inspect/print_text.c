@@ -75,7 +75,8 @@ static StringList library_lines(Arena *arena, const Inspected *one) {
 }
 
 static const char *membership_text(Arena *arena, const Membership *end) {
-    const char *who = end->is_split ? text_format(arena, "in part %d of a split", end->colour) : text_format(arena, "rank %d of %d", end->rank, end->size);
+    const char *who = end->is_split ? text_format(arena, "in part %d of a split", end->colour)
+                                    : text_format(arena, "rank %d of %d", end->rank, end->size);
     who = end->at && end->state == COMMUNICATOR_OPEN ? text_format(arena, "%s, set up %s", who, end->at) : who;
     if (!end->is_set_up) {
         return text_format(arena, "%s; the set-up has not ended", who);

@@ -13,7 +13,9 @@ enum {
 
 Subject *subject_new(Arena *arena, const RunningProcess *process) {
     Subject *subject = ARENA_NEW(arena, Subject);
-    *subject = (Subject){.process = process, .was_stopped = state_is_stopped(process->state), .sites = {.arena = arena, .process = process}};
+    *subject = (Subject){.process = process,
+                         .was_stopped = state_is_stopped(process->state),
+                         .sites = {.arena = arena, .process = process}};
     if (process->record >= 0) {
         subject->file = record_file_open(arena, process->pid, process->record, process->clock_ahead);
     }

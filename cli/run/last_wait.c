@@ -86,13 +86,15 @@ static LongWaits look(LastWait *last) {
 }
 
 static Activity *activity_of(Arena *arena, Followed *one) {
-    Activity activity = subject_sighting(arena, one->subject, (Patience){LONG_WAIT, USUAL_PATIENCE.error_after, false}).activity;
+    Activity activity =
+        subject_sighting(arena, one->subject, (Patience){LONG_WAIT, USUAL_PATIENCE.error_after, false}).activity;
     activity.name = text_copy(arena, activity.name);
     return arena_copy(arena, &activity, sizeof activity);
 }
 
 static void remember_dead_rank(LastWait *last, Followed *one) {
-    Activity *activity = one->subject->file && last->dead.count < MOST_RECORDS_OFFERED ? activity_of(&last->of_the_dead, one) : NULL;
+    Activity *activity =
+        one->subject->file && last->dead.count < MOST_RECORDS_OFFERED ? activity_of(&last->of_the_dead, one) : NULL;
     if (activity && activity->memberships.count) {
         activity->has_exited = true;
         LIST_PUSH(&last->of_the_dead, &last->dead, activity);
@@ -150,7 +152,8 @@ static void prepare(LastWait *last, LongWaits waits) {
 
 static void update(LastWait *last, bool speaks) {
     LongWaits waits = look(last);
-    bool is_stale = waits.key != last->prepared_for || (!speaks && !waits.one_has_died && clock_milliseconds() >= last->stale_at);
+    bool is_stale =
+        waits.key != last->prepared_for || (!speaks && !waits.one_has_died && clock_milliseconds() >= last->stale_at);
     if (waits.key && is_stale) {
         prepare(last, waits);
     }

@@ -79,9 +79,9 @@ typedef struct {
     bool is_stopped;
     bool is_working;
     bool is_under_the_shim;
-    bool may_hide_ranks;  /* it uses NCCL, and its record is missing or has dropped communicators */
-    bool has_exited; /* only the watcher of `run` still knows such a process */
-    size_t host_number; /* from 1 if all its user's processes there were looked at; otherwise 0 */
+    bool may_hide_ranks; /* it uses NCCL, and its record is missing or has dropped communicators */
+    bool has_exited;     /* only the watcher of `run` still knows such a process */
+    size_t host_number;  /* from 1 if all its user's processes there were looked at; otherwise 0 */
     const char *last_seen;
     LIST_OF(ThreadWait) waits; /* the most telling first */
     RunningKernels kernels;
@@ -95,7 +95,8 @@ typedef struct {
 
 /* NULL unless it has one that tells something. A process that is stopped only seems to wait. */
 static inline const ThreadWait *activity_wait(const Activity *process) {
-    const ThreadWait *wait = process->waits.count && !process->is_stopped && !process->has_exited ? process->waits.items : NULL;
+    const ThreadWait *wait =
+        process->waits.count && !process->is_stopped && !process->has_exited ? process->waits.items : NULL;
     return wait && wait->length >= SHORTEST_TELLING_WAIT ? wait : NULL;
 }
 

@@ -30,7 +30,6 @@ typedef struct Binding {
     bool imported;      /* handed out through an import slot, which no CUDA runtime uses to reach the driver */
     bool is_per_thread; /* the form in which the NULL stream is the thread's own */
     Standing standing;
-    uint32_t name_entry; /* its function's name in the record, once that is needed */
 } Binding;
 
 /* A copy of a hook that has one binding built in, and so needs no thunk. It serves whoever asks first. After a real

@@ -26,11 +26,14 @@ static bool is_in_a_call(const ThreadSlot *slot) {
 }
 
 static EntryId name_of_programs_call(void) {
-    Binding *binding = (Binding *)this_thread.outermost;
-    if (binding && !RELAXED_LOAD(binding->name_entry)) {
-        RELAXED_STORE(binding->name_entry, record_intern_text(binding->function->name));
+    static Memo names;
+    const Function *function = this_thread.outermost ? this_thread.outermost->function : NULL;
+    Remembered name = {0};
+    if (function && !memo_get(&names, (uintptr_t)function, &name)) {
+        name.first = record_intern_text(function->name);
+        memo_put(&names, (uintptr_t)function, name);
     }
-    return binding ? RELAXED_LOAD(binding->name_entry) : 0;
+    return (EntryId)name.first;
 }
 
 static void open_wait(ThreadSlot *slot, WaitKind kind, bool is_polled) {

@@ -49,9 +49,9 @@ Finding *rule_different_collectives(Arena *arena, const Stall *stall) {
     /* Agreement is not quite transitive where a type is unknown. */
     const Side *one = sides.items;
     const Side *other = &sides.items[sides.count > 1];
-    Finding *finding =
-        finding_new(arena, CODE_RANKS_DISAGREE, stall_severity(stall, true), one->run->at, "as collective %s, %s, but %s",
-                    text_grouped(arena, stall->number), side_text(arena, one), side_text(arena, other));
+    Finding *finding = finding_new(arena, CODE_RANKS_DISAGREE, stall_severity(stall, true), one->run->at,
+                                   "as collective %s, %s, but %s", text_grouped(arena, stall->number),
+                                   side_text(arena, one), side_text(arena, other));
     Stall blamed = *stall;
     for (size_t i = 1; i < sides.count; i++) {
         if (i > 1) {
@@ -78,10 +78,10 @@ Finding *rule_bad_set_up(Arena *arena, const Stall *stall) {
     const Member *twin = LIST_FIND(member, members, member != members.items && member->name == member[-1].name);
     const Member *one = odd || !twin ? members.items : twin - 1;
     const Member *other = odd ? odd : twin;
-    Finding *finding =
-        finding_new(arena, CODE_RANKS_DISAGREE, stall_severity(stall, true), "set-up", "NCCL's set-up cannot end, as %s",
-                    odd ? "its ranks disagree about how many they are"
-                        : text_format(arena, "two processes have joined it as rank %d", one->end->rank));
+    Finding *finding = finding_new(arena, CODE_RANKS_DISAGREE, stall_severity(stall, true), "set-up",
+                                   "NCCL's set-up cannot end, as %s",
+                                   odd ? "its ranks disagree about how many they are"
+                                       : text_format(arena, "two processes have joined it as rank %d", one->end->rank));
     const Member *both[] = {one, other ? other : one};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         finding_item(finding, "joined", "%s, as rank %d of %d", process_text(arena, both[i]->process),
@@ -95,8 +95,9 @@ Finding *rule_bad_set_up(Arena *arena, const Stall *stall) {
 Finding *rule_deadlock(Arena *arena, const Stall *const *stalls, size_t count) {
     /* A rank may have left its collective to end in the background, and wait for a kernel. */
     bool is_proven = !FIND_AMONG(stall, stalls, count, stall_longest_waiter(*stall)->process->kernels.has_others);
-    Finding *finding = finding_new(arena, CODE_RANKS_DISAGREE, stall_severity(stalls[0], is_proven), "order",
-                                   "the ranks %s for each other in different communicators", is_proven ? "wait" : "likely wait");
+    Finding *finding =
+        finding_new(arena, CODE_RANKS_DISAGREE, stall_severity(stalls[0], is_proven), "order",
+                    "the ranks %s for each other in different communicators", is_proven ? "wait" : "likely wait");
     for (size_t i = 0; i < MIN(count, MOST_RANK_LINES); i++) {
         const char *set_up = stalls[i]->waiters.items->end->at;
         finding_item(finding, "circle", "%s, which %s %s not made%s%s", waiting_text(arena, stalls[i]),

@@ -14,9 +14,9 @@ typedef struct {
 typedef LIST_OF(Member) Members;
 
 typedef struct Group {
-    Members members; /* by rank */
+    Members members;           /* by rank */
     const struct Group *whole; /* for a part of a split, all its parts as one; otherwise NULL */
-    int size;        /* 0 if it is unknown */
+    int size;                  /* 0 if it is unknown */
     bool is_set_up;
     bool has_the_jobs_ranks; /* so those that are missing can be named too */
 } Group;

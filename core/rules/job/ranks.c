@@ -3,7 +3,8 @@
 #include "core/rules/job/disagreement.h"
 #include "core/rules/job/stall_text.h"
 
-#define FIX_BY_INSPECTING_ALL "run 'cudawhy inspect --json' on each host of the job, and pipe all of it to 'cudawhy summarize -'"
+#define FIX_BY_INSPECTING_ALL                                                                                          \
+    "run 'cudawhy inspect --json' on each host of the job, and pipe all of it to 'cudawhy summarize -'"
 
 /* "was last seen at data.py:31". */
 static const char *whereabouts(Arena *arena, const Activity *process, size_t count) {
@@ -94,8 +95,9 @@ static Finding *behind(Arena *arena, const Stall *stall) {
     finding_text(finding, "note", excuse);
     fix_by_looking_at(finding, first->name, first->process, own);
     if (!own && !excuse) {
-        finding_fix(finding, "if it skipped that collective, as in a branch on the rank or at the end of its data, mend "
-                             "that: " SAME_COLLECTIVES);
+        finding_fix(finding,
+                    "if it skipped that collective, as in a branch on the rank or at the end of its data, mend "
+                    "that: " SAME_COLLECTIVES);
     }
     return finding;
 }
@@ -145,17 +147,20 @@ static const char *absence_text(Arena *arena, const Stall *stall) {
                    : text;
     }
     return text_format(arena, "%s, or %s %s", text, plural(count, "runs", "run"),
-                       absence->job_hides_ranks ? "without cudawhy or on another host" : "on a host that was not inspected");
+                       absence->job_hides_ranks ? "without cudawhy or on another host"
+                                                : "on a host that was not inspected");
 }
 
 static Finding *missing(Arena *arena, const Stall *stall) {
     const Absence *absence = &stall->absence;
     bool has_exited = stall->group->is_set_up;
-    /* A rank that has done its share may end while the others go on. Nor is it known which part of a split it was in. */
+    /* A rank that has done its share may end while the others go on. Nor is it known which part of a split it was in.
+     */
     const RunningKernels *kernels = &stall_longest_waiter(stall)->process->kernels;
     bool is_proven = has_exited && absence->certainty == ABSENCE_SURE && !kernels->has_others && !stall->group->whole;
-    Finding *finding = finding_new(arena, CODE_RANK_MISSING, stall_severity(stall, is_proven), has_exited ? "exited" : "not-joined",
-                                   "%s; %s", waiting_text(arena, stall), absence_text(arena, stall));
+    Finding *finding =
+        finding_new(arena, CODE_RANK_MISSING, stall_severity(stall, is_proven), has_exited ? "exited" : "not-joined",
+                    "%s; %s", waiting_text(arena, stall), absence_text(arena, stall));
     if (absence->latecomer) {
         add_culprit(finding, absence->latecomer->place.number, absence->latecomer);
     }
@@ -168,22 +173,31 @@ static Finding *missing(Arena *arena, const Stall *stall) {
         finding_fix(finding, "if there are other hosts, " FIX_BY_INSPECTING_ALL);
     }
     if (absence->latecomer) {
-        fix_by_looking_at(finding, absence->latecomer->place.number, absence->latecomer, activity_wait(absence->latecomer));
+        fix_by_looking_at(finding, absence->latecomer->place.number, absence->latecomer,
+                          activity_wait(absence->latecomer));
     } else if (has_exited) {
-        finding_fix(finding, "read the last output of %s; if there is none, look for the out-of-memory killer in the host's dmesg",
-                    absence->ranks.count == absence->count ? absentees_text(arena, absence) : "the ranks that have gone");
-        finding_fix(finding, "if that was not a normal end, start the job again, as NCCL does not go on without a rank");
+        finding_fix(
+            finding,
+            "read the last output of %s; if there is none, look for the out-of-memory killer in the host's dmesg",
+            absence->ranks.count == absence->count ? absentees_text(arena, absence) : "the ranks that have gone");
+        finding_fix(finding,
+                    "if that was not a normal end, start the job again, as NCCL does not go on without a rank");
     } else {
-        finding_fix(finding, "check that all %d ranks were started with the same NCCL id, and that none ended before its set-up",
+        finding_fix(finding,
+                    "check that all %d ranks were started with the same NCCL id, and that none ended before its set-up",
                     stall->group->size);
     }
     return finding;
 }
 
 Finding *rule_stall(Arena *arena, const Stall *stall) {
-    static Finding *(*const rules[])(Arena *, const Stall *) = {
-        [STALL_SLOW] = behind, [STALL_BEHIND] = behind, [STALL_STOPPED] = stopped, [STALL_LEFT] = left, [STALL_MISSING] = missing,
-        [STALL_DISAGREE] = rule_different_collectives, [STALL_BAD_SET_UP] = rule_bad_set_up};
+    static Finding *(*const rules[])(Arena *, const Stall *) = {[STALL_SLOW] = behind,
+                                                                [STALL_BEHIND] = behind,
+                                                                [STALL_STOPPED] = stopped,
+                                                                [STALL_LEFT] = left,
+                                                                [STALL_MISSING] = missing,
+                                                                [STALL_DISAGREE] = rule_different_collectives,
+                                                                [STALL_BAD_SET_UP] = rule_bad_set_up};
     return rules[stall->kind](arena, stall);
 }
 
@@ -200,7 +214,8 @@ static const char *doubt_about_the_others(Arena *arena, const Stall *stall) {
     const Group *group = stall->group;
     Members closed = LIST_FILTER(arena, member, group->members, member->end->state == COMMUNICATOR_CLOSED);
     if (closed.count) {
-        return text_format(arena, "%s %s closed the communicator", members_text(arena, closed), plural(closed.count, "has", "have"));
+        return text_format(arena, "%s %s closed the communicator", members_text(arena, closed),
+                           plural(closed.count, "has", "have"));
     }
     if (!(group->whole ? group->whole : group)->size) {
         return "cudawhy does not know how many ranks the communicator has";
@@ -210,8 +225,9 @@ static const char *doubt_about_the_others(Arena *arena, const Stall *stall) {
     }
     Members behind = LIST_FILTER(arena, member, group->members, member->end->made == stall->least_made);
     if (group->is_set_up && behind.count < group->members.count) {
-        return text_format(arena, "%s %s made only %s, and may be held up by a kernel, or by the link between the ranks",
-                           members_text(arena, behind), plural(behind.count, "has", "have"), text_grouped(arena, stall->least_made));
+        return text_format(
+            arena, "%s %s made only %s, and may be held up by a kernel, or by the link between the ranks",
+            members_text(arena, behind), plural(behind.count, "has", "have"), text_grouped(arena, stall->least_made));
     }
     return LIST_FIND(member, group->members, !has_all_its_runs(member->end))
                ? "all ranks have made as many, but too many are unfinished for cudawhy to compare them all"
@@ -223,13 +239,16 @@ void add_unclear_stall(Finding *finding, const Stall *stall, const Member *waite
     const Membership *end = waiter->end;
     const Absence *absence = &stall->absence;
     const char *what = end->is_counted ? collective_text(arena, end, end->finished + 1) : "a collective";
-    const char *doubt = absence->count ? text_format(arena, "%zu of the communicator's %d ranks %s not seen", absence->count,
-                                                     absence->among, plural(absence->count, "was", "were"))
-                                       : doubt_about_the_others(arena, stall);
+    const char *doubt = absence->count
+                            ? text_format(arena, "%zu of the communicator's %d ranks %s not seen", absence->count,
+                                          absence->among, plural(absence->count, "was", "were"))
+                            : doubt_about_the_others(arena, stall);
     finding_fact(finding, "nccl", "%s is not known to have ended; %s", end->is_set_up ? what : "NCCL's set-up",
                  doubt ? doubt : "every rank has come as far, so none is behind");
     if (absence->count) {
-        finding_fix(finding, "to learn which rank is at fault while it hangs, with every rank under cudawhy: " FIX_BY_INSPECTING_ALL);
+        finding_fix(
+            finding,
+            "to learn which rank is at fault while it hangs, with every rank under cudawhy: " FIX_BY_INSPECTING_ALL);
     } else if (doubt) {
         finding_fix(finding, "read the other ranks' output for an error, and compare their lines in 'cudawhy inspect'");
     } else {

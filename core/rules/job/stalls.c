@@ -113,7 +113,8 @@ static StallKind judge_set_up(Arena *arena, const Job *job, Stall *stall) {
 /* Those that are known to have exited with their share undone. */
 static bool find_the_dead(Arena *arena, Stall *stall) {
     uint64_t needed = stall_longest_waiter(stall)->end->made;
-    Members dead = LIST_FILTER(arena, member, stall->group->members, member->process->has_exited && member->end->finished < needed);
+    Members dead = LIST_FILTER(arena, member, stall->group->members,
+                               member->process->has_exited && member->end->finished < needed);
     if (dead.count) {
         stall->absence = (Absence){dead.count, .ranks = members_numbers(arena, dead), .certainty = ABSENCE_SURE};
     }
@@ -135,7 +136,8 @@ static StallKind judge_collectives(Arena *arena, const Job *job, Stall *stall) {
         return STALL_DISAGREE;
     }
     stall->absence = absence_in(arena, job, stall->group);
-    bool has_lost_one = (stall->absence.certainty == ABSENCE_SURE && !stall->group->whole) || find_the_dead(arena, stall);
+    bool has_lost_one =
+        (stall->absence.certainty == ABSENCE_SURE && !stall->group->whole) || find_the_dead(arena, stall);
     StallKind kind = is_counted && !has_lost_one ? find_laggards(arena, stall) : STALL_UNCLEAR;
     return kind == STALL_UNCLEAR && stall->absence.certainty ? STALL_MISSING : kind;
 }

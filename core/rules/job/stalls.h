@@ -20,8 +20,8 @@ typedef struct {
     const Group *group;
     Members waiters;
     Members culprits;
-    uint64_t number;           /* of the collective; 0 if it is the set-up, or unknown */
-    uint64_t least_made;       /* by any rank; UINT64_MAX if their counts cannot be compared */
+    uint64_t number;     /* of the collective; 0 if it is the set-up, or unknown */
+    uint64_t least_made; /* by any rank; UINT64_MAX if their counts cannot be compared */
     Absence absence;
 } Stall;
 
