@@ -8,6 +8,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* Nothing changes the record between two looks, so the pause would only slow the fuzzer. */
+int skip_pause(useconds_t microseconds) __asm__("__wrap_usleep");
+int skip_pause(useconds_t microseconds UNUSED) {
+    return 0;
+}
+
 static EntryId add_entry(ProcessRecord *record, const void *bytes, uint32_t size) {
     EntryId id = record->pool_used;
     memcpy(record->pool + id, &size, sizeof size);
