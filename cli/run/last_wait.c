@@ -177,5 +177,5 @@ void last_wait_interrupted(LastWait *last) {
 }
 
 void last_wait_program_ended(LastWait *last, int status) {
-    update(last, status != 0);
+    update(last, status != 0 || !last->handover->has_ended_well);
 }

@@ -159,6 +159,7 @@ void watch_start(Arena *arena, const char *at_127) {
     if (!watch.handover || next_child_starts_a_namespace()) {
         return;
     }
+    watch.handover->watcher_has_own_text = at_127;
     watch.last_wait = last_wait_new(watch.handover);
     (is_a_containers_init() ? watch_as_init : watch_from_beside)(arena, watch);
 }

@@ -25,10 +25,12 @@ typedef struct {
 } Offer;
 
 typedef struct {
-    /* Robust, and held by the program. The kernel lets go of it at the very start of the
+    /* Robust, and held by the program once there may be something to say. The kernel lets go of it at the very start of the
      * program's end, well before the parent learns of that. */
     pthread_mutex_t lifeline;
     sem_t lifeline_taken; /* again if its thread has ended, or after an exec */
+    bool watcher_has_own_text;
+    atomic_bool has_ended_well; /* for when the parent takes the status away first */
     atomic_bool failure_is_explained;
     atomic_bool has_offered; /* until then, the pages of the offers need not exist */
     /* From the program and all that it starts: the processes that have made a record. The watcher clears each as it

@@ -350,7 +350,7 @@ Finding *rule_running_kernel(Arena *arena, const DumpFacts *exact, size_t warps)
                                    found.kernel ? found.kernel : "a kernel", user_line_after(arena, "", exact->source));
     add_launches(finding, &found);
     add_place_in_kernel(finding, &found);
-    finding_fact(finding, "warps", "%zu of it on the GPU%s", warps,
+    finding_fact(finding, "warps", "%zu on the GPU%s", warps,
                  warps > 1 ? "; that thread is where most of them were" : "");
     add_dump(finding, exact);
     if (exact->source.file) {

@@ -78,6 +78,9 @@ const char *deliver_last_finding(void) {
 }
 
 void deliver_end(bool in_failure) {
+    if (!in_failure) {
+        handover_note_good_end();
+    }
     if (!in_failure || claims_explain_failure()) {
         record_note_calm_end();
     }

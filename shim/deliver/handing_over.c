@@ -41,7 +41,10 @@ void handover_start(void) {
         handover_withdraw(slot);
     }
     shared->failure_is_explained = false;
-    take_lifeline();
+    shared->has_ended_well = false;
+    if (shared->watcher_has_own_text) {
+        take_lifeline();
+    }
 }
 
 bool handover_offer(size_t slot, uint64_t ticket, bool is_pending, const char *text) {
@@ -72,7 +75,9 @@ void handover_offer_record(void) {
             break;
         }
     }
-    if (handover && !shared) {
+    if (shared) {
+        take_lifeline();
+    } else if (handover) {
         munmap(handover, sizeof *handover);
     }
     errno = saved_errno;
@@ -87,6 +92,12 @@ void handover_set_due(size_t slot, uint64_t due) {
 void handover_note_explained(void) {
     if (shared) {
         shared->failure_is_explained = true;
+    }
+}
+
+void handover_note_good_end(void) {
+    if (shared) {
+        shared->has_ended_well = true;
     }
 }
 

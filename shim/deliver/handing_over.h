@@ -11,6 +11,7 @@ void handover_start(void);
 bool handover_offer(size_t slot, uint64_t ticket, bool is_pending, const char *text);
 void handover_set_due(size_t slot, uint64_t due);
 void handover_note_explained(void);
+void handover_note_good_end(void);
 
 /* Tells the watcher that this process has a record, also if the process is only a descendant. Once is enough. */
 void handover_offer_record(void);
