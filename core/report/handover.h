@@ -25,8 +25,8 @@ typedef struct {
 } Offer;
 
 typedef struct {
-    /* Robust, and held by the program once there may be something to say. The kernel lets go of it at the very start of the
-     * program's end, well before the parent learns of that. */
+    /* Robust, and held by the program once there may be something to say. The kernel lets go of it at the very start of
+     * the program's end, well before the parent learns of that. */
     pthread_mutex_t lifeline;
     sem_t lifeline_taken; /* again if its thread has ended, or after an exec */
     bool watcher_has_own_text;

@@ -189,3 +189,10 @@ def test_as_a_launchers_task_it_leaves_the_exit_status_to_summarize(job):
         verdict(ranks, "ranks 0 to 2 wait in all-reduce 42 at {reduce}; rank 3 has exited")
         result = inspect("--after", 1, ranks[0], env={"OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 2})
     assert (result.returncode, summarize("-", stdin=result.stdout).returncode) == (0, 1)
+
+
+def test_another_job_without_the_shim_does_not_hide_that_a_rank_has_exited(job, program, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("other")
+    with started(ranks_of([program, "none"], 1, simulated(), folder), folder, shim=False) as other, job("dead") as ranks:
+        await_ready(*other)
+        verdict(ranks, "ranks 0 to 2 wait in all-reduce 42 at {reduce}; rank 3 has exited")

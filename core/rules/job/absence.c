@@ -71,12 +71,15 @@ Absence absence_in(Arena *arena, const Job *job, const Group *group) {
         return absence;
     }
     size_t hosts = hosts_of(group);
-    bool has_seen_all = hosts && hosts_seen_with(job, group->members.items->process->place.job) >= hosts;
+    uint64_t launch = group->members.items->process->place.job;
+    bool has_seen_all = hosts && hosts_seen_with(job, launch) >= hosts;
     absence.latecomer = group->is_set_up ? NULL : found;
     if (absence.latecomer && !has_seen_all) {
         absence.count = absence.ranks.count = 1;
     }
-    absence.job_hides_ranks = LIST_FIND(process, job->processes, (*process)->may_hide_ranks);
+    absence.job_hides_ranks = LIST_FIND(
+        process, job->processes,
+        (*process)->may_hide_ranks && (!hosts || !launch || !(*process)->place.job || (*process)->place.job == launch));
     if ((absence.latecomer && absence.count == 1) || (has_seen_all && !absence.job_hides_ranks)) {
         absence.certainty = ABSENCE_SURE;
     } else if (job->hosts_covered >= hosts) {
