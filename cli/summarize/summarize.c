@@ -173,6 +173,15 @@ static void print_totals_as_text(const Census *census, const Job *job, bool has_
     }
 }
 
+/* A launcher that fails to start inspect writes only to standard error, and its job must not look healthy for that. */
+static void print_if_nothing_was_piped(const Census *census, StringList paths) {
+    bool has_records = census->processes.count || census->inspections.count || census->lines.cut;
+    if (!has_records && LIST_FIND(path, paths, strcmp(*path, "-") == 0)) {
+        printf("Nothing on standard input came from cudawhy. A healthy job's log can be like that, but not the output\n"
+               "of 'cudawhy inspect --json': if you piped that in, it did not run.\n");
+    }
+}
+
 static int summarize(Arena *arena, StringList paths, bool json) {
     Census *census = census_new(arena);
     StringList complaints = logs_read(census, paths);
@@ -187,6 +196,7 @@ static int summarize(Arena *arena, StringList paths, bool json) {
         print_totals_as_json(census, &job, verdict.remarks);
     } else if (findings.count || job.processes.count || !complaints.count) {
         print_totals_as_text(census, &job, findings.count);
+        print_if_nothing_was_piped(census, paths);
         print_remarks(arena, verdict.remarks);
     }
     int status = print_findings(findings, json);

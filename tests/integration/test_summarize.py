@@ -236,6 +236,18 @@ def test_healthy_jobs_and_warnings_exit_with_0(tmp_path):
     assert of(machine(0), finding(1, severity="warning")).returncode == 0
 
 
+@pytest.mark.parametrize("piped", ["", "execve(): cudawhy: No such file or directory\n"])
+def test_a_launcher_that_did_not_start_inspect_is_no_all_clear(piped):
+    result = cudawhy("summarize", "-", stdin=piped)
+    assert result.returncode == 0
+    assert "if you piped that in, it did not run" in result.stdout
+
+
+def test_an_inspection_or_a_log_on_standard_input_is_not_doubted():
+    for piped in (cudawhy("inspect", "--json").stdout, lines(machine(0))):
+        assert cudawhy("summarize", "-", stdin=piped).stdout.endswith("no findings\n")
+
+
 @pytest.mark.parametrize("contents, advice", [
     (None, "No such file"),
     (b"cudawhy: error[bad-launch]: k was launched with no threads\n", "CUDAWHY_FORMAT=json"),
