@@ -3,7 +3,7 @@ project(cudawhy VERSION 0.1.0 LANGUAGES C ASM)
 
 option(CUDAWHY_TESTS "Build the tests (needs Check)" OFF)
 option(CUDAWHY_WERROR "Treat warnings as errors" OFF)
-option(CUDAWHY_STATIC "Link libarchive and Jansson statically, so that cudawhy needs only glibc" OFF)
+option(CUDAWHY_STATIC "Link the command with static libraries, so that it needs only glibc" OFF)
 set(CUDAWHY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CLI_LIBRARIES REQUIRED IMPORTED_TARGET libarchive jansson)
+pkg_check_modules(CLI_LIBRARIES REQUIRED IMPORTED_TARGET libarchive jansson libcrypto zlib)
 find_package(Threads REQUIRED)
 
 set(libraries PkgConfig::CLI_LIBRARIES)

@@ -3,6 +3,7 @@
 #include "core/formats/cubin.h"
 #include "core/formats/fatbin.h"
 #include "core/formats/module.h"
+#include "core/rules/fit.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -10,7 +11,8 @@
 enum {
     ALWAYS_OPENED = 8 << 10,
     LARGEST_OPENED = 4 << 20,
-    LARGEST_PADDING = 256
+    LARGEST_PADDING = 256,
+    LARGEST_ENTRY_HEADER = 1 << 10
 };
 
 size_t needle_find(Needle needle, Bytes bytes, size_t start, size_t end) {
@@ -33,7 +35,8 @@ size_t needle_find(Needle needle, Bytes bytes, size_t start, size_t end) {
 
 /* One fatbin while it is read. */
 typedef struct {
-    Image *images; /* room for MOST_IMAGES */
+    Image *images; /* room for MOST_IMAGES, as in the next */
+    uint64_t *offsets;
     size_t count;
     uint64_t first_size; /* of the first entry, with its header */
     Bytes first;         /* a copy of it, once made */
@@ -47,6 +50,27 @@ static void copy_first_entry(Stream *stream, Entries *entries, uint64_t offset) 
     }
 }
 
+static void read_ptx_target(Stream *stream, Image *ptx, uint64_t offset) {
+    Image with_start = *ptx;
+    with_start.payload =
+        fatbin_payload_start(stream_peek(stream, offset, LARGEST_ENTRY_HEADER + PTX_START_SIZE(ptx->compression)));
+    Arch target = image_target(&with_start);
+    ptx->ptx_target = arch_equal(target, ptx->arch) ? (Arch){0} : target;
+}
+
+/* zstd is slow to give even the first lines, so those are read only if the driver would compile them. */
+static void read_ptx_targets(const FatbinSearch *search, const Entries *entries, size_t first) {
+    ImageList known = {entries->images, entries->count, 0};
+    for (size_t i = first; i < entries->count; i++) {
+        Image *image = &entries->images[i];
+        if (image->kind == IMAGE_PTX &&
+            (image->compression != COMPRESSION_ZSTD || !search->only_for.count ||
+             LIST_FIND(platform, search->only_for, fit_of(known, platform).image == image))) {
+            read_ptx_target(search->stream, image, entries->offsets[i]);
+        }
+    }
+}
+
 /* Returns the offset at which the entries end, or stop making sense. */
 static uint64_t read_entries(const FatbinSearch *search, Entries *entries, uint64_t offset, uint64_t end) {
     while (offset < end && entries->count < MOST_IMAGES) {
@@ -55,15 +79,18 @@ static uint64_t read_entries(const FatbinSearch *search, Entries *entries, uint6
         if (step == 0 || step > end - offset) {
             break;
         }
-        if (entries->count++ == 0) {
-            entries->first_size = step;
-            /* An archive cannot come back for it. */
-            if (search->stream->archive) {
+        entries->offsets[entries->count] = offset;
+        entries->first_size = entries->count++ ? entries->first_size : step;
+        /* An archive cannot come back for these. */
+        if (search->stream->archive) {
+            if (entries->count == 1) {
                 copy_first_entry(search->stream, entries, offset);
             }
+            read_ptx_targets(search, entries, entries->count - 1);
         }
         offset += step;
     }
+    read_ptx_targets(search, entries, search->stream->archive ? entries->count : 0);
     return offset;
 }
 
@@ -119,7 +146,8 @@ static void open_first_image(const FatbinSearch *search, Opened *opened, Entries
 static const char *add_fatbin(const FatbinSearch *search, Opened *opened, uint64_t *offset, uint64_t end) {
     SCOPED_ARENA(scratch);
     Image images[MOST_IMAGES];
-    Entries entries = {.images = images, .scratch = &scratch};
+    uint64_t offsets[MOST_IMAGES];
+    Entries entries = {.images = images, .offsets = offsets, .scratch = &scratch};
     Fatbin fatbin = {.member = search->member, .offset = *offset, .role = FATBIN_IN_DATA};
     fatbin.size = fatbin_size(stream_peek(search->stream, *offset, FATBIN_HEADER_SIZE));
     end = *offset < search->barrier ? MIN(end, search->barrier) : end;

@@ -4,6 +4,7 @@
 #include "cli/check/inventory.h"
 #include "cli/check/skeleton.h"
 #include "cli/check/stream.h"
+#include "core/facts/platform.h"
 
 /* An entry of .nvFatBinSegment; docs/formats.md gives the layout. */
 #define LINKED_WRAPPER_MAGIC "\xB1\x43\x62\x46\x02\x00\x00\x00"
@@ -29,6 +30,7 @@ typedef struct {
     Stream *stream;
     const char *member;
     bool name_kernels;
+    PlatformList only_for; /* if not empty, what matters to no verdict for these may be left unread */
     Skeleton *skeleton; /* if set, it is shown the bytes between the fatbins */
     uint64_t barrier;   /* an offset that no fatbin lies across, or 0 */
 } FatbinSearch;

@@ -6,7 +6,7 @@ static const char *image_name(Arena *arena, const Image *image) {
     case IMAGE_CUBIN:
         return arch_text(arena, "sm", image->arch);
     case IMAGE_PTX:
-        return arch_text(arena, "compute", image->arch);
+        return arch_text(arena, "compute", image_target(image));
     default:
         return arch_text(arena, image->kind == IMAGE_LTO ? "lto" : "unknown", image->arch);
     }

@@ -179,7 +179,8 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
                            .file = file,
                            .stream = item->stream,
                            .member = item->library ? text_copy(scan->arena, path_name(item->path)) : NULL,
-                           .name_kernels = scan->request->verbose};
+                           .name_kernels = scan->request->verbose,
+                           .only_for = scan->request->verbose ? (PlatformList){0} : scan->request->platforms};
     const char *reason = NULL;
     if (module.format == MODULE_PTX) {
         reason = ptx_ends_inside_braces(item->stream) ? "is cut short: it ends before a closing brace" : NULL;

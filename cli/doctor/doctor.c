@@ -121,7 +121,7 @@ static Health examine_health(const Host *host, const Machine *machine, int secon
 }
 
 static Examination examine(Arena *arena, const Options *options) {
-    Host host = options->root ? host_of_tree(arena, options->root) : host_of_this_process(arena);
+    Host host = options->root ? host_of_tree(arena, root_in_folder(arena, options->root)) : host_of_this_process(arena);
     LIST_APPEND(arena, &host.environment, options->variables)
     /* The trial comes first, because a driver that starts makes the device nodes that it lacks. */
     DriverTrial trial =

@@ -7,7 +7,7 @@
 static void put_host(Json *json, const Host *host, HostPlatform platform) {
     static const char *const containers[] = {NULL, "docker", "podman", "kubernetes", "apptainer", "other"};
     json_open(json, "host", '{');
-    json_put_string(json, "root", host->root);
+    json_put_string(json, "root", host->root ? host->root->folder : NULL);
     json_put_string(json, "container", containers[platform.container]);
     json_put_boolean(json, "slurm", platform.slurm);
     json_put_boolean(json, "wsl", platform.wsl);

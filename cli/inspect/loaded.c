@@ -87,7 +87,7 @@ static bool has_fatbins(const char *path) {
 }
 
 /* One for each of `paths`; NULL where there is no such file. */
-static ReadFiles read_code(Arena *arena, const char *root, StringList paths, Request request, ReadFiles *known) {
+static ReadFiles read_code(Arena *arena, const Root *root, StringList paths, Request request, ReadFiles *known) {
     ReadFiles files = {0};
     FOR_EACH (path, paths) {
         const char *outside = root_host_path(arena, root, *path);

@@ -27,7 +27,7 @@ const char *name_readable(Arena *arena, const char *name) {
 
 /* The record has the name that the loader was given, which may be relative or a link. NULL if the file has changed. */
 static const char *file_to_read(Arena *arena, const RunningProcess *process, const char *path) {
-    const char *root = process->host.root;
+    const Root *root = process->host.root;
     const char *real = path[0] == '/' ? root_resolve(arena, root, path) : NULL;
     const LoadedFile *loaded =
         LIST_FIND(file, process->files,

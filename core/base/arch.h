@@ -3,10 +3,16 @@
 
 #include "core/base/arena.h"
 
+#include <stdbool.h>
+
 typedef struct {
     int sm;      /* 86 for compute capability 8.6; 0 is unknown */
     char suffix; /* 'a' for this GPU alone, 'f' for its family, or 0 */
 } Arch;
+
+static inline bool arch_equal(Arch left, Arch right) {
+    return left.sm == right.sm && left.suffix == right.suffix;
+}
 
 /* Reads "sm_90a", "compute_86", "sm86", "86" or "8.6", in lower case. Unknown for anything else. */
 Arch arch_parse(const char *text);

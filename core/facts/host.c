@@ -19,9 +19,9 @@ Host host_of_this_process(Arena *arena) {
 }
 
 /* In the root of a running process, "self" would be this one. */
-static const char *environment_file(Arena *arena, const char *root) {
-    StringList parts = text_split(arena, root, "/");
-    if (text_starts_with(root, "/proc/") && parts.count == 3 && strcmp(parts.items[2], "root") == 0) {
+static const char *environment_file(Arena *arena, const Root *root) {
+    StringList parts = text_split(arena, root->folder, "/");
+    if (text_starts_with(root->folder, "/proc/") && parts.count == 3 && strcmp(parts.items[2], "root") == 0) {
         return text_format(arena, "/proc/%s/environ", parts.items[1]);
     }
     const char *path = root_host_path(arena, root, "/proc/self/environ");
@@ -37,7 +37,7 @@ static StringList split_at_nuls(Arena *arena, Bytes contents) {
     return strings;
 }
 
-static Host host_with_variables(Arena *arena, const char *root, const char *process, const char *path) {
+static Host host_with_variables(Arena *arena, const Root *root, const char *process, const char *path) {
     Host host = {.arena = arena, .root = root, .process = process};
     Bytes contents;
     if (path && file_read(arena, path, ENVIRONMENT_LIMIT, &contents)) {
@@ -46,11 +46,12 @@ static Host host_with_variables(Arena *arena, const char *root, const char *proc
     return host;
 }
 
-Host host_of_tree(Arena *arena, const char *root) {
-    return host_with_variables(arena, root, "self", environment_file(arena, root));
+Host host_of_tree(Arena *arena, const Root *root) {
+    return root->folder ? host_with_variables(arena, root, "self", environment_file(arena, root))
+                        : (Host){arena, root, root->environment, "self"};
 }
 
-Host host_of_process(Arena *arena, const char *root, int pid) {
+Host host_of_process(Arena *arena, const Root *root, int pid) {
     return host_with_variables(arena, root, text_format(arena, "%d", pid), text_format(arena, "/proc/%d/environ", pid));
 }
 

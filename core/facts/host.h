@@ -1,11 +1,11 @@
 /* Where a process runs: its files, its variables, and the kind of host. Results belong to the host's arena. */
 #pragma once
 
-#include "core/base/text.h"
+#include "core/facts/root.h"
 
 typedef struct {
     Arena *arena;
-    const char *root;       /* an unpacked tree (core/facts/root.h), or NULL for this machine */
+    const Root *root;       /* a tree, or NULL for this machine */
     StringList environment; /* "NAME=value"; of two with one name, the later counts */
     const char *process;    /* whose variables those are, as /proc names it */
 } Host;
@@ -33,11 +33,11 @@ typedef struct {
 Host host_of_this_process(Arena *arena);
 
 /* The variables are those of the tree's proc/self/environ or proc/1/environ, if it has one. For /proc/PID/root,
- * they are that process's. */
-Host host_of_tree(Arena *arena, const char *root);
+ * they are that process's. A tree in memory brings its own. */
+Host host_of_tree(Arena *arena, const Root *root);
 
 /* Another process, with the variables that it was started with. */
-Host host_of_process(Arena *arena, const char *root, int pid);
+Host host_of_process(Arena *arena, const Root *root, int pid);
 
 /* NULL if it is not set. */
 const char *host_variable(const Host *host, const char *name);

@@ -60,13 +60,13 @@ static const char *group_by_contents(Arena *arena, Bytes directory, const char *
     return NULL;
 }
 
-static Bytes directory_of(Arena *arena, const char *root, const char *jar) {
+static Bytes directory_of(Arena *arena, const Root *root, const char *jar) {
     Bytes file;
     return root_map(arena, root, jar, &file) ? zip_directory(file) : (Bytes){0};
 }
 
 /* `inside` is the file's path in the jar. */
-static Distribution of_jar(Arena *arena, const char *root, const char *jar, const char *inside) {
+static Distribution of_jar(Arena *arena, const Root *root, const char *jar, const char *inside) {
     const char *name = text_of_bytes(arena, bytes_of(path_name(jar), strlen(path_name(jar)) - strlen(".jar")));
     Distribution package = in_repository(arena, jar, name);
     if (package.installer || !artifact_length(name)) {
@@ -138,7 +138,7 @@ static Distribution of_djl_folder(Arena *arena, const char *inside) {
                           parts.items[0], .build = classifier};
 }
 
-Distribution jar_owner_of(Arena *arena, const char *root, const char *path) {
+Distribution jar_owner_of(Arena *arena, const Root *root, const char *path) {
     const char *djl = strstr(path, "/.djl.ai/");
     if (djl) {
         return of_djl_folder(arena, djl + strlen("/.djl.ai/"));

@@ -50,12 +50,12 @@ static uint64_t unsteered_milliseconds(void) {
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-static uint64_t uptime_of_tree(Arena *arena, const char *root) {
+static uint64_t uptime_of_tree(Arena *arena, const Root *root) {
     const char *uptime = root_text(arena, root, "/proc/uptime");
     return uptime ? strtoull(uptime, NULL, 10) * 1000 : 0;
 }
 
-KernelLog kernel_log_read(Arena *arena, const char *root) {
+KernelLog kernel_log_read(Arena *arena, const Root *root) {
     const char *path = root_host_path(arena, root, "/dev/kmsg");
     struct stat status;
     if (!path || stat(path, &status) != 0) {

@@ -1,6 +1,7 @@
 /* The Xids in the kernel's log. Reading never waits, and leaves no descriptor open. The arena owns the results. */
 #pragma once
 
+#include "core/facts/root.h"
 #include "core/formats/xid_line.h"
 
 typedef struct {
@@ -10,4 +11,4 @@ typedef struct {
 } KernelLog;
 
 /* `root` is as in core/facts/root.h. A plain file in place of /dev/kmsg is read as a copy of it. */
-KernelLog kernel_log_read(Arena *arena, const char *root);
+KernelLog kernel_log_read(Arena *arena, const Root *root);

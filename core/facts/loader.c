@@ -16,7 +16,7 @@ enum {
     MOST_CONFIGURATION_FILES = 256
 };
 
-Loader *loader_new(Arena *arena, const char *root, const char *library_path) {
+Loader *loader_new(Arena *arena, const Root *root, const char *library_path) {
     Loader *loader = ARENA_NEW(arena, Loader);
     *loader = (Loader){.arena = arena, .root = root, .library_path = library_path, .machine = THIS_MACHINE};
     return loader;

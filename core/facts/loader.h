@@ -2,6 +2,7 @@
  * Everything belongs to the loader's arena. Paths are as seen inside its root (core/facts/root.h). */
 #pragma once
 
+#include "core/facts/root.h"
 #include "core/formats/dynamic.h"
 #include "core/formats/ld_cache.h"
 
@@ -60,7 +61,7 @@ typedef LIST_OF(Need) NeedList;
 
 typedef struct {
     Arena *arena;
-    const char *root;
+    const Root *root;
     const char *library_path; /* LD_LIBRARY_PATH; may be NULL */
     StringList preloads;      /* LD_PRELOAD, which loader_start heeds if it is assigned */
     uint16_t machine;         /* this processor's; assign another before the first search to model that */
@@ -69,7 +70,7 @@ typedef struct {
     CacheEntries cache;
 } Loader;
 
-Loader *loader_new(Arena *arena, const char *root, const char *library_path);
+Loader *loader_new(Arena *arena, const Root *root, const char *library_path);
 
 /* Models a running process: call it for each object, in the order of loading. `dynamic` needs only its names and
  * paths. */

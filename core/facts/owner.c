@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     Arena *scratch; /* for one record at a time */
-    const char *root;
+    const Root *root;
     const char *path;
     uint64_t deadline;
     LIST_OF(Claim) claims;
@@ -69,11 +69,11 @@ static Distribution pip_distribution(Arena *arena, const char *record) {
 }
 
 /* An upgrade that was cut short leaves records whose names start with a tilde. */
-static StringList pip_records(Arena *arena, const char *root, const char *folder) {
+static StringList pip_records(Arena *arena, const Root *root, const char *folder) {
     return root_glob(arena, root, folder, "[A-Za-z0-9]*-*.dist-info");
 }
 
-static Distributions pip_distributions(Arena *arena, const char *root, const char *folder) {
+static Distributions pip_distributions(Arena *arena, const Root *root, const char *folder) {
     Distributions all = {0};
     StringList records = pip_records(arena, root, folder);
     FOR_EACH (record, records) {
@@ -233,7 +233,7 @@ static int compare_claims(const void *left, const void *right) {
     return (second->written > first->written) - (second->written < first->written);
 }
 
-Owner owner_of(Arena *arena, const char *root, const char *path) {
+Owner owner_of(Arena *arena, const Root *root, const char *path) {
     Owner owner = {.package = jar_owner_of(arena, root, path)};
     OwnerSearch search = {.arena = arena,
                           .scratch = arena_child(arena),

@@ -2,6 +2,7 @@
  * `root` is as in core/facts/root.h. */
 #pragma once
 
+#include "core/facts/root.h"
 #include "core/knowledge/packages.h"
 
 /* What changes an environment of Python packages. */
@@ -33,13 +34,13 @@ typedef struct {
 } Owner;
 
 /* `path` may be inside a jar, as in "app.jar!/libgpu.so". It reads records for at most a second. */
-Owner owner_of(Arena *arena, const char *root, const char *path);
+Owner owner_of(Arena *arena, const Root *root, const char *path);
 
 Owner owner_copy(Arena *arena, Owner owner);
 
 /* The part of owner_of for files that are or were in a jar. An unpacked copy is looked for in this process's jars.
  */
-Distribution jar_owner_of(Arena *arena, const char *root, const char *path);
+Distribution jar_owner_of(Arena *arena, const Root *root, const char *path);
 
 static inline const Distribution *distribution_named(Distributions all, const char *name) {
     return LIST_FIND(each, all, strcmp(each->name, name) == 0);

@@ -3,6 +3,7 @@
 #include "core/facts/file.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,13 +12,27 @@ enum {
     MOST_LINKS = 40 /* as in Linux */
 };
 
-static const char *read_link(Arena *arena, const char *host_path) {
+const Root *root_in_folder(Arena *arena, const char *folder) {
+    return folder ? arena_copy(arena, &(Root){.folder = folder}, sizeof(Root)) : NULL;
+}
+
+static bool is_in_memory(const Root *root) {
+    return root && root->reader;
+}
+
+/* Fails as readlink does. In a tree, the path's folders must not be links. */
+static const char *read_link(Arena *arena, const Root *root, const char *path) {
+    if (is_in_memory(root)) {
+        const char *target = NULL;
+        errno = root->reader->look_up(root, path, &(struct stat){0}, &target) ? EINVAL : ENOENT;
+        return target;
+    }
     char target[PATH_MAX];
-    ssize_t length = readlink(host_path, target, sizeof target);
+    ssize_t length = readlink(root ? text_format(arena, "%s%s", root->folder, path) : path, target, sizeof target);
     return length > 0 ? text_of_bytes(arena, bytes_of(target, (size_t)length)) : NULL;
 }
 
-static const char *resolve_in_tree(Arena *arena, const char *root, const char *path) {
+static const char *resolve_in_tree(Arena *arena, const Root *root, const char *path) {
     const char *walked = "";
     int links = 0;
     while (*(path += strspn(path, "/"))) {
@@ -27,7 +42,7 @@ static const char *resolve_in_tree(Arena *arena, const char *root, const char *p
         if (text_ends_with(next, "/..")) {
             walked = strrchr(walked, '/') > walked ? path_folder(arena, walked) : "";
         } else if (!text_ends_with(next, "/.")) {
-            const char *target = read_link(arena, text_format(arena, "%s%s", root, next));
+            const char *target = read_link(arena, root, next);
             if (!target && errno != EINVAL) {
                 return NULL;
             }
@@ -45,7 +60,7 @@ static const char *resolve_in_tree(Arena *arena, const char *root, const char *p
     return *walked ? walked : "/";
 }
 
-const char *root_resolve(Arena *arena, const char *root, const char *path) {
+const char *root_resolve(Arena *arena, const Root *root, const char *path) {
     if (root) {
         return resolve_in_tree(arena, root, path);
     }
@@ -53,50 +68,75 @@ const char *root_resolve(Arena *arena, const char *root, const char *path) {
     return realpath(path, resolved) ? text_copy(arena, resolved) : NULL;
 }
 
-const char *root_host_path(Arena *arena, const char *root, const char *path) {
+const char *root_host_path(Arena *arena, const Root *root, const char *path) {
     if (!root) {
         return path;
     }
-    const char *resolved = resolve_in_tree(arena, root, path);
-    return resolved ? text_format(arena, "%s%s", root, resolved) : NULL;
+    errno = ENOENT;
+    const char *resolved = root->folder ? resolve_in_tree(arena, root, path) : NULL;
+    return resolved ? text_format(arena, "%s%s", root->folder, resolved) : NULL;
 }
 
-bool root_stat(Arena *arena, const char *root, const char *path, struct stat *status) {
+bool root_stat(Arena *arena, const Root *root, const char *path, struct stat *status) {
+    if (is_in_memory(root)) {
+        path = resolve_in_tree(arena, root, path);
+        return path && root->reader->look_up(root, path, status, &(const char *){NULL});
+    }
     const char *host_path = root_host_path(arena, root, path);
     return host_path && stat(host_path, status) == 0;
 }
 
-bool root_exists(Arena *arena, const char *root, const char *path) {
+bool root_exists(Arena *arena, const Root *root, const char *path) {
     struct stat status;
     return root_stat(arena, root, path, &status);
 }
 
-bool root_map(Arena *arena, const char *root, const char *path, Bytes *contents) {
+bool root_map(Arena *arena, const Root *root, const char *path, Bytes *contents) {
     *contents = (Bytes){0};
-    const char *host_path = root_host_path(arena, root, path);
-    return host_path && file_map(arena, host_path, contents);
+    if (!is_in_memory(root)) {
+        const char *host_path = root_host_path(arena, root, path);
+        return host_path && file_map(arena, host_path, contents);
+    }
+    struct stat status;
+    if (!root_stat(arena, root, path, &status)) {
+        return false;
+    }
+    *contents = root->reader->contents(arena, root, resolve_in_tree(arena, root, path));
+    errno = S_ISDIR(status.st_mode) ? EISDIR : ENOMEM;
+    return S_ISREG(status.st_mode) && contents->size == (size_t)status.st_size;
 }
 
-const char *root_text(Arena *arena, const char *root, const char *path) {
+const char *root_text(Arena *arena, const Root *root, const char *path) {
+    if (is_in_memory(root)) {
+        Bytes contents;
+        return root_map(arena, root, path, &contents) ? text_of_bytes(arena, contents) : NULL;
+    }
     const char *host_path = root_host_path(arena, root, path);
     return host_path ? file_text(arena, host_path) : NULL;
 }
 
-StringList root_names(Arena *arena, const char *root, const char *path) {
-    const char *host_path = root_host_path(arena, root, path);
-    return host_path ? folder_names(arena, host_path, NULL) : (StringList){0};
+static StringList matching_names(Arena *arena, const Root *root, const char *path, const char *pattern) {
+    const char *found = is_in_memory(root) ? resolve_in_tree(arena, root, path) : root_host_path(arena, root, path);
+    if (!found || !is_in_memory(root)) {
+        return found ? folder_names(arena, found, pattern) : (StringList){0};
+    }
+    StringList names = root->reader->names(arena, root, found);
+    return LIST_FILTER(arena, name, names, !pattern || fnmatch(pattern, *name, FNM_PERIOD) == 0);
 }
 
-const char *root_link_target(Arena *arena, const char *root, const char *path) {
-    const char *folder = root_host_path(arena, root, path_folder(arena, path));
-    return folder ? read_link(arena, text_format(arena, "%s/%s", folder, path_name(path))) : NULL;
+StringList root_names(Arena *arena, const Root *root, const char *path) {
+    return matching_names(arena, root, path, NULL);
 }
 
-static void add_matches(Arena *arena, const char *root, const char *folder, const char *pattern, StringList *matches) {
+const char *root_link_target(Arena *arena, const Root *root, const char *path) {
+    const char *folder = root ? resolve_in_tree(arena, root, path_folder(arena, path)) : path_folder(arena, path);
+    return folder ? read_link(arena, root, text_format(arena, "%s/%s", folder, path_name(path))) : NULL;
+}
+
+static void add_matches(Arena *arena, const Root *root, const char *folder, const char *pattern, StringList *matches) {
     StringList names = {0};
     if (strpbrk(pattern, "*?[")) {
-        const char *host_path = root_host_path(arena, root, folder);
-        names = host_path ? folder_names(arena, host_path, pattern) : names;
+        names = matching_names(arena, root, folder, pattern);
     } else {
         LIST_PUSH(arena, &names, pattern);
     }
@@ -108,7 +148,7 @@ static void add_matches(Arena *arena, const char *root, const char *folder, cons
     }
 }
 
-StringList root_glob(Arena *arena, const char *root, const char *folder, const char *pattern) {
+StringList root_glob(Arena *arena, const Root *root, const char *folder, const char *pattern) {
     StringList paths = {0};
     LIST_PUSH(arena, &paths, folder);
     StringList parts = text_split(arena, pattern, "/");

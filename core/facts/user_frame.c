@@ -4,7 +4,7 @@
 #include "core/formats/source_lines.h"
 #include "core/knowledge/packages.h"
 
-FrameSearch frame_search_start(Arena *arena, Demangle *demangle, const char *root, const char *kernel) {
+FrameSearch frame_search_start(Arena *arena, Demangle *demangle, const Root *root, const char *kernel) {
     return (FrameSearch){arena, demangle, root,
                          .kernel = kernel ? name_without_types(arena, demangle(arena, kernel)) : NULL};
 }

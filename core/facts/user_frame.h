@@ -1,6 +1,7 @@
 /* Finding the user's own frame in a native stack, of this process or of another. */
 #pragma once
 
+#include "core/facts/root.h"
 #include "core/facts/user_line.h"
 #include "core/formats/elf.h"
 
@@ -10,7 +11,7 @@ typedef const char *Demangle(Arena *arena, const char *name);
 typedef struct {
     Arena *arena;
     Demangle *demangle;
-    const char *root;    /* of the source files, as in core/facts/root.h */
+    const Root *root;    /* of the source files */
     const char *kernel;  /* the qualified name of what is launched, until its host function has been passed */
     const char *stub;    /* the function before this one, if that was nvcc's launch stub */
     UserLine in_library; /* the first frame in a header library, for want of a better */
@@ -25,7 +26,7 @@ typedef struct {
 } CodeFrame;
 
 /* `kernel` is the mangled name of what the frames launch, or NULL. */
-FrameSearch frame_search_start(Arena *arena, Demangle *demangle, const char *root, const char *kernel);
+FrameSearch frame_search_start(Arena *arena, Demangle *demangle, const Root *root, const char *kernel);
 
 /* False for the files of CUDA and of the system, whose frames need not be read. */
 bool file_may_be_users(const char *path);

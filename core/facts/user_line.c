@@ -31,7 +31,7 @@ static const char *statement_in(Arena *arena, const char *file, uint32_t line, t
     return *text ? text_shortened(arena, text, LONGEST_STATEMENT) : NULL;
 }
 
-UserLine user_line_in_source(Arena *arena, const char *root, const char *file, uint32_t line, time_t made) {
+UserLine user_line_in_source(Arena *arena, const Root *root, const char *file, uint32_t line, time_t made) {
     /* A relative name was meant for a folder that the process may have left. */
     if (file[0] != '/') {
         return (UserLine){.file = file, .line = line};

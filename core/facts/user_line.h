@@ -1,6 +1,7 @@
 /* A place in the user's program, as a finding shows it. The arena owns the strings. */
 #pragma once
 
+#include "core/facts/root.h"
 #include "core/base/text.h"
 
 #include <time.h>
@@ -16,7 +17,7 @@ typedef struct {
 
 /* Reads the statement too, unless the file has changed since `made`, when its code was compiled. `root` is as in
  * core/facts/root.h. */
-UserLine user_line_in_source(Arena *arena, const char *root, const char *file, uint32_t line, time_t made);
+UserLine user_line_in_source(Arena *arena, const Root *root, const char *file, uint32_t line, time_t made);
 
 static inline bool user_line_known(UserLine line) {
     return line.file || line.object;

@@ -5,16 +5,10 @@ enum {
     VERSION_INDEX_MASK = 0x7fff
 };
 
-static Elf64_Phdr segment(const ElfFile *elf, size_t index) {
-    Elf64_Phdr header;
-    bytes_read(bytes_from(elf->bytes, elf->header.e_phoff), index * sizeof header, &header, sizeof header);
-    return header;
-}
-
 /* The file's bytes from a virtual address to the end of its segment. */
 static Bytes bytes_at_address(const ElfFile *elf, uint64_t address) {
     for (size_t i = 0; address && i < elf->header.e_phnum; i++) {
-        Elf64_Phdr load = segment(elf, i);
+        Elf64_Phdr load = elf_segment(elf, i);
         if (load.p_type == PT_LOAD && address >= load.p_vaddr && address - load.p_vaddr < load.p_filesz) {
             return bytes_from(bytes_slice(elf->bytes, load.p_offset, load.p_filesz), address - load.p_vaddr);
         }
@@ -87,6 +81,7 @@ static void read_table(Arena *arena, Bytes table, Dynamic *dynamic) {
         dynamic->rpath = NULL;
     }
     dynamic->no_default_folders = tag_value(table, DT_FLAGS_1) & DF_1_NODEFLIB;
+    dynamic->binds_now = (tag_value(table, DT_FLAGS_1) & DF_1_NOW) || (tag_value(table, DT_FLAGS) & DF_BIND_NOW);
     read_version_needs(arena, bytes_at_address(&dynamic->elf, tag_value(table, DT_VERNEED)), strings, dynamic);
     read_versions(arena, bytes_at_address(&dynamic->elf, tag_value(table, DT_VERDEF)), strings, dynamic);
 }
@@ -100,7 +95,7 @@ bool dynamic_read(Arena *arena, Bytes bytes, Dynamic *dynamic) {
     dynamic->cut_short = !bytes_has(bytes, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
     Bytes table = {0};
     for (size_t i = 0; i < header->e_phnum; i++) {
-        Elf64_Phdr part = segment(&dynamic->elf, i);
+        Elf64_Phdr part = elf_segment(&dynamic->elf, i);
         Bytes contents = bytes_slice(bytes, part.p_offset, part.p_filesz);
         if (part.p_type == PT_DYNAMIC) {
             table = contents;
@@ -117,7 +112,7 @@ bool dynamic_read(Arena *arena, Bytes bytes, Dynamic *dynamic) {
 ImportList dynamic_imports(Arena *arena, const Dynamic *dynamic) {
     ImportList imports = {0};
     ElfSymbols symbols = elf_symbols(&dynamic->elf, SHT_DYNSYM);
-    Bytes indexes = elf_section_named(&dynamic->elf, ".gnu.version").contents;
+    Bytes indexes = elf_section_of_type(&dynamic->elf, SHT_GNU_versym).contents;
     for (size_t i = 1; i < symbols.count; i++) {
         ElfSymbol symbol = elf_symbol(symbols, i);
         if (symbol.entry.st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol.entry.st_info) != STB_GLOBAL) {
@@ -136,7 +131,7 @@ ImportList dynamic_imports(Arena *arena, const Dynamic *dynamic) {
 
 /* Where a symbol of this name would start in the table, by the GNU hash; the start of the table without one. */
 static size_t first_candidate(const ElfFile *elf, const char *name) {
-    Bytes table = elf_section_named(elf, ".gnu.hash").contents;
+    Bytes table = elf_section_of_type(elf, SHT_GNU_HASH).contents;
     uint32_t buckets = bytes_u32(table, 0);
     if (!buckets) {
         return 1;

@@ -20,6 +20,7 @@ typedef struct {
     const char *rpath;       /* NULL beside a RUNPATH, which overrides it */
     const char *runpath;
     bool no_default_folders; /* linked with -z nodefaultlib */
+    bool binds_now;          /* linked with -z now, so that a missing function fails the load and not the call */
     StringList needed;
     LIST_OF(VersionNeed) version_needs; /* without the weak ones, which cannot fail a load */
     StringList versions;                /* the symbol versions that it defines */

@@ -78,16 +78,26 @@ ElfSection elf_section_named(const ElfFile *elf, const char *name) {
     return (ElfSection){.name = ""};
 }
 
-ElfSymbols elf_symbols(const ElfFile *elf, uint32_t type) {
+ElfSection elf_section_of_type(const ElfFile *elf, uint32_t type) {
     for (size_t i = 0; i < elf->section_count; i++) {
         if (section_header(elf, i).sh_type == type) {
-            ElfSection table = elf_section(elf, i);
-            return (ElfSymbols){.entries = table.contents,
-                                .names = elf_section(elf, table.header.sh_link).contents,
-                                .count = table.contents.size / sizeof(Elf64_Sym)};
+            return elf_section(elf, i);
         }
     }
-    return (ElfSymbols){0};
+    return (ElfSection){.name = ""};
+}
+
+Elf64_Phdr elf_segment(const ElfFile *elf, size_t index) {
+    Elf64_Phdr header;
+    bytes_read(bytes_from(elf->bytes, elf->header.e_phoff), index * sizeof header, &header, sizeof header);
+    return header;
+}
+
+ElfSymbols elf_symbols(const ElfFile *elf, uint32_t type) {
+    ElfSection table = elf_section_of_type(elf, type);
+    return (ElfSymbols){.entries = table.contents,
+                        .names = elf_section(elf, table.header.sh_link).contents,
+                        .count = table.contents.size / sizeof(Elf64_Sym)};
 }
 
 ElfSymbol elf_symbol(ElfSymbols symbols, size_t index) {

@@ -47,6 +47,10 @@ uint64_t elf_extent(const ElfFile *elf);
 /* Zeroed if there is no such section. */
 ElfSection elf_section(const ElfFile *elf, size_t index);
 ElfSection elf_section_named(const ElfFile *elf, const char *name);
+ElfSection elf_section_of_type(const ElfFile *elf, uint32_t type);
+
+/* Zeroed if the program header lies outside the bytes. */
+Elf64_Phdr elf_segment(const ElfFile *elf, size_t index);
 
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. */
 ElfSymbols elf_symbols(const ElfFile *elf, uint32_t type);

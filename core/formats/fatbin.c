@@ -67,6 +67,13 @@ uint64_t fatbin_read_entry(Bytes start, Image *image) {
     return entry.header_size + entry.padded_size;
 }
 
+Bytes fatbin_payload_start(Bytes start) {
+    EntryHeader entry;
+    bytes_read(start, 0, &entry, sizeof entry);
+    return bytes_at_most(bytes_from(start, entry.header_size),
+                         entry.compressed_size ? entry.compressed_size : entry.padded_size);
+}
+
 const char *fatbin_read(Arena *arena, Bytes start, ImageList *images) {
     uint64_t size = fatbin_size(start);
     if (size == 0) {

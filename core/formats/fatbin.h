@@ -18,6 +18,9 @@ uint64_t fatbin_size(Bytes start);
  * no entry header. */
 uint64_t fatbin_read_entry(Bytes start, Image *image);
 
+/* As much of an entry's payload as these bytes, which start with its header, hold. */
+Bytes fatbin_payload_start(Bytes start);
+
 /* Adds the images of the container that starts these bytes. Returns NULL, or what is wrong with it. */
 const char *fatbin_read(Arena *arena, Bytes start, ImageList *images);
 

@@ -38,6 +38,31 @@ Bytes image_unpack(Arena *arena, const Image *image) {
     return code;
 }
 
+static Bytes unpack_start(const Image *image, char *start, size_t room) {
+    Bytes packed = bytes_at_most(image->payload, PTX_START_SIZE(image->compression));
+    if (image->compression == COMPRESSION_LZ4) {
+        int size = LZ4_decompress_safe_partial((const char *)packed.data, start, (int)packed.size, (int)room, (int)room);
+        return bytes_of(start, size > 0 ? (size_t)size : 0);
+    }
+    ZSTD_outBuffer output = {start, room, 0};
+    ZSTD_DStream *decoder = bytes_u32(packed, 0) == ZSTD_MAGICNUMBER ? ZSTD_createDStream() : NULL;
+    if (decoder) {
+        ZSTD_decompressStream(decoder, &output, &(ZSTD_inBuffer){packed.data, packed.size, 0});
+        ZSTD_freeDStream(decoder);
+    }
+    return bytes_of(start, output.pos);
+}
+
+Arch image_target(const Image *image) {
+    char start[PTX_START_SIZE(COMPRESSION_NONE) / 2];
+    Image text;
+    if (image->kind == IMAGE_PTX && image->payload.size &&
+        ptx_read(image->compression ? unpack_start(image, start, sizeof start) : image->payload, &text)) {
+        return text.arch;
+    }
+    return image->ptx_target.sm ? image->ptx_target : image->arch;
+}
+
 bool image_kernels(Arena *arena, const Image *image, StringList *kernels) {
     if (image->kind != IMAGE_PTX && image->kind != IMAGE_CUBIN) {
         return false;
@@ -51,7 +76,8 @@ bool image_kernels(Arena *arena, const Image *image, StringList *kernels) {
 }
 
 bool image_same_target(const Image *left, const Image *right) {
-    return left->kind == right->kind && left->arch.sm == right->arch.sm && left->arch.suffix == right->arch.suffix &&
+    return left->kind == right->kind && arch_equal(left->arch, right->arch) &&
+           arch_equal(left->ptx_target, right->ptx_target) &&
            left->compression == right->compression && version_compare(left->version, right->version) == 0;
 }
 

@@ -27,7 +27,8 @@ enum {
 
 typedef struct {
     ImageKind kind;
-    Arch arch;
+    Arch arch;       /* by which the driver picks it */
+    Arch ptx_target; /* what the text of PTX says, for an image that is kept without its payload; may be unknown */
     Version version; /* of PTX, its .version; of a cubin, 1.ABI */
     Compression compression;
     uint64_t size; /* when unpacked */
@@ -39,6 +40,13 @@ typedef LIST_OF(Image) ImageList;
 
 /* The code itself; empty if it cannot be unpacked. PTX comes without its padding. */
 Bytes image_unpack(Arena *arena, const Image *image);
+
+/* What the code is for. The driver picks PTX by a fatbin's header and then compiles it by its text, and some builds put
+ * sm_90a text under a compute_90 header. The start of the payload is enough, up to PTX_START_SIZE. */
+Arch image_target(const Image *image);
+
+/* zstd gives nothing of a block, which holds up to 128 KiB, before it has all of it. */
+#define PTX_START_SIZE(compression) ((size_t)((compression) == COMPRESSION_ZSTD ? 132 : 4) << 10)
 
 /* Adds the mangled names of the image's kernels. False if it cannot be read. */
 bool image_kernels(Arena *arena, const Image *image, StringList *kernels);

@@ -144,9 +144,9 @@ static const Package packages[] = {
               {V(2, 8), V(2, 10), V(11, 2), V(8, 1), TF_11, TF_JAR("tensorflow-core-api:0.5.0"),
                .files = "*/tensorflow-core-api-0.5.*"},
               {V(2, 16), V(2, 16), V(12, 3), V(8, 9), TF_12, TF_JAR("tensorflow-core-native:1.0.0"),
-               .files = "*/tensorflow-core-native-1.0.*", .name = "1.0.0", .machine_code = "50 60 70 80", .ptx = 90},
+               .files = "*/tensorflow-core-native-1.0.*", .name = "1.0.0", .machine_code = "50 60 70 80", .ptx = "90a"},
               {V(2, 18), V(2, 18), V(12, 5), V(9, 3), TF_12, TF_JAR("tensorflow-core-native:1.1.0"),
-               .files = "*/tensorflow-core-native-1.1.*", .name = "1.1.0", .machine_code = "60 70 80 89", .ptx = 90},
+               .files = "*/tensorflow-core-native-1.1.*", .name = "1.1.0", .machine_code = "60 70 80 89", .ptx = "90a"},
               {V(2, 19), V(2, 21), V(12, 5), V(9, 3), TF_12, .files = "*/tensorflow-core-native-1.2.*"})},
 
     {TF_COMMON, .files = "libtensorflow* _pywrap_tensorflow*", .symbols = "_ZN10tensorflow* _ZNK10tensorflow* _ZT?N10tensorflow* _ZN3tsl*",
@@ -222,7 +222,7 @@ static const Package packages[] = {
      RELEASES({V(1, 18), V(1, 18), V(11, 8), V(8, 9), PIP("pip install 'onnxruntime-gpu==1.18.*'")},
               {V(1, 19), V(1, 26), {12, 0, 0, 1}, V(9, 0), PIP("pip install 'onnxruntime-gpu>=1.19,<1.27'")},
               {V(1, 26), V(1, 26), {12, 0, 0, 1}, V(9, 0), JAR("com.microsoft.onnxruntime:onnxruntime_gpu:1.26.0"),
-               .machine_code = "60 70 75 80 90a", .ptx = 90})},
+               .machine_code = "60 70 75 80 90a", .ptx = "90"})},
 
     {.name = "ND4J", .usual_installer = INSTALLER_MAVEN, .files = "libnd4jcuda.so libjnind4jcuda.so",
      CPU("libnd4jcpu.so", .gpu_files = NULL),
@@ -237,7 +237,7 @@ static const Package packages[] = {
      RELEASES({.cuda = V(12, 9), WHEEL("pip uninstall -y xgboost xgboost-cpu && pip install xgboost-cu12", 10),
                .machine_code = "50 60 70 80 90 100 120", .arm_code = ""},
               {V(3, 4), V(3, 4), V(13, 0), JAR("ml.dmlc:xgboost4j-spark-gpu_2.12:3.4.0"),
-               .machine_code = "75 80 90 100 110 120", .ptx = 120})},
+               .machine_code = "75 80 90 100 110 120", .ptx = "120"})},
 
     {.name = "RAPIDS", .builds = {CMAKE_BUILD("")},
      .files = "libcudf* libcuml* libcugraph* libcuvs* libraft* librmm* cudf*.so */pylibcudf/* */ai/rapids/*",

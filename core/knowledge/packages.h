@@ -43,7 +43,7 @@ typedef struct {
     const char *files;        /* that are known to be of this release */
     const char *name;         /* where that is not its native library's version */
     const char *machine_code; /* the targets that all of its fatbins have: "75 80" */
-    int ptx;                  /* likewise */
+    const char *ptx;          /* likewise, by its text */
     const char *arm_code;     /* the targets of its build for Arm, or "" if they are unknown; NULL if it has none */
     int least_python;         /* the minor version that the last of these wheels needs */
 } Release;

@@ -42,7 +42,9 @@ Finding *rule_checked_file(Arena *arena, const GpuCodeFacts *facts, Requirement 
         return NULL;
     }
     Finding *finding = rule_gpu_code(arena, facts);
-    if (verdict == VERDICT_PARTIAL && (is_nvidias || requirement == REQUIRE_SOME)) {
+    /* Code for single GPUs is chosen among. Code that is labelled as fitting was meant to run here. */
+    bool may_go_unused = requirement == REQUIRE_SOME && !fit_is_mislabelled(facts->file.culprit->fit);
+    if (verdict == VERDICT_PARTIAL && (is_nvidias || may_go_unused)) {
         soften(finding, facts);
     }
     finding_items(finding, "unfit", unfit);

@@ -52,6 +52,7 @@ typedef enum {
     BLAME_JIT,
     BLAME_UNFIT,
     BLAME_STRIPPED,
+    BLAME_MISLABELLED,
     BLAME_HAS_FALLBACK,
     BLAME_FATAL,
     BLAME_STRIPPED_AND_FATAL
@@ -66,6 +67,9 @@ static Blame blame(const UnitFit *unit, bool something_runs) {
     }
     if (!something_runs && fit_has_fallback(unit->fit)) {
         return BLAME_HAS_FALLBACK;
+    }
+    if (fit_is_mislabelled(unit->fit)) {
+        return BLAME_MISLABELLED;
     }
     return unit->module->stripped ? BLAME_STRIPPED : BLAME_UNFIT;
 }

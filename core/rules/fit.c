@@ -68,6 +68,9 @@ Fit fit_of(ImageList images, const Platform *platform) {
     if (!ptx) {
         return (Fit){cubin ? FIT_JIT_FORCED : FIT_NONE, cubin};
     }
+    if (!image_runs_on(&(Image){.kind = IMAGE_PTX, .arch = image_target(ptx)}, platform->gpu.sm)) {
+        return cubin ? (Fit){FIT_JIT_FORCED, cubin} : (Fit){FIT_NONE, ptx};
+    }
     if (platform->jit_disabled) {
         return (Fit){FIT_JIT_DISABLED, ptx};
     }
@@ -107,7 +110,8 @@ uint64_t module_ptx_bytes(const Module *module, const Platform *platform) {
 const Image *fit_retargetable(ImageList images, const Platform *platform) {
     const Image *best = NULL;
     FOR_EACH (image, images) {
-        bool portable = image->kind == IMAGE_PTX && !image->arch.suffix && image->arch.sm > platform->gpu.sm;
+        bool portable = image->kind == IMAGE_PTX && !image->arch.suffix && image->arch.sm > platform->gpu.sm &&
+                        !image_target(image).suffix;
         if (portable && (!best || image->arch.sm < best->arch.sm)) {
             best = image;
         }

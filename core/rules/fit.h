@@ -17,7 +17,7 @@ typedef enum {
 
 typedef struct {
     FitKind kind;
-    const Image *image; /* the one that the driver picks, in the list judged; NULL with FIT_NONE */
+    const Image *image; /* the one that the driver picks, in the list judged; NULL if it picks none */
 } Fit;
 
 /* With any driver, and with one of that CUDA level. They differ for Orin. */
@@ -35,6 +35,11 @@ uint64_t module_ptx_bytes(const Module *module, const Platform *platform);
 
 static inline bool fit_runs(Fit fit) {
     return fit.kind == FIT_NATIVE || fit.kind == FIT_JIT;
+}
+
+/* Whether the header of some PTX promises the GPU, and its text is for others. */
+static inline bool fit_is_mislabelled(Fit fit) {
+    return fit.kind == FIT_NONE && fit.image;
 }
 
 /* Whether a rewritten copy may run: what CUDAWHY_FALLBACK=auto tries. */

@@ -7,7 +7,7 @@ static StringList targets_of(Arena *arena, ImageList images, ImageKind kind) {
     StringList targets = {0};
     FOR_EACH (image, images) {
         if (image->kind == kind) {
-            strings_add_once(arena, &targets, arch_text(arena, kind == IMAGE_CUBIN ? "sm" : "compute", image->arch));
+            strings_add_once(arena, &targets, arch_text(arena, kind == IMAGE_CUBIN ? "sm" : "compute", image_target(image)));
         }
     }
     return targets;
@@ -102,7 +102,9 @@ static void offer_retarget(Finding *finding, const GpuCodeFacts *facts) {
         finding_fact(finding, "fallback", "its PTX was retargeted to this GPU, and the driver's compiler refused it");
         finding_items(finding, "compiler", facts->jit_log);
     } else if (ptx && facts->met != MET_PASSED_OVER) {
-        finding_fix(finding, "to try its compute_%d PTX on this GPU without a rebuild, set CUDAWHY_FALLBACK=retarget%s",
+        finding_fix(finding,
+                    "without a rebuild, you can try its compute_%d PTX on this GPU: set CUDAWHY_FALLBACK=retarget%s; "
+                    "kernels that use the newer GPU's instructions will still fail",
                     ptx->arch.sm, facts->met == MET_BY_READING ? " and preload cudawhy" : "");
     } else if (!ptx && !facts->module->stripped) {
         finding_fact(finding, "fallback", "none exists: it has no PTX that could be made to run here");
@@ -120,13 +122,19 @@ static void offer_fallback(Finding *finding, const GpuCodeFacts *facts, const ch
     }
 }
 
-static Finding *no_kernel_image(Arena *arena, const GpuCodeFacts *facts) {
+static Finding *no_kernel_image(Arena *arena, const GpuCodeFacts *facts, const Image *picked) {
     Gpu gpu = facts->platform.gpu;
     Finding *finding = finding_new(arena, CODE_NO_KERNEL_IMAGE, SEVERITY_ERROR, gpu_code_cause(arena, facts, NULL),
                                    "%s has no GPU code for %s", gpu_code_subject(arena, facts), gpu_text(arena, gpu));
     gpu_code_describe(finding, facts);
     finding_text(finding, "needs", needs_text(arena, gpu.sm, facts->platform.driver));
     explain_near_miss(finding, facts->module->images, gpu.sm);
+    if (picked) {
+        Arch target = image_target(picked);
+        finding_fact(finding, "why", "the driver picks its PTX by the header, which says %s, but the text says .target %s%s",
+                     arch_text(arena, "compute", picked->arch), arch_text(arena, "sm", target),
+                     target.suffix == 'a' ? text_format(arena, ", which runs on sm_%d alone", target.sm) : "");
+    }
     bool can_run_here = fix_by_building_for_gpu(finding, facts);
     if (facts->module->stripped) {
         finding_fact(finding, "why",
@@ -204,7 +212,7 @@ Finding *rule_gpu_code(Arena *arena, const GpuCodeFacts *facts) {
     Fit fit = fit_of(facts->module->images, &facts->platform);
     switch (fit.kind) {
     case FIT_NONE:
-        return no_kernel_image(arena, facts);
+        return no_kernel_image(arena, facts, fit.image);
     case FIT_PTX_TOO_NEW:
         return ptx_too_new(arena, facts, fit.image);
     case FIT_COMPRESSION_TOO_NEW:

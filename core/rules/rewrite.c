@@ -13,8 +13,9 @@ static Image with_code(Image image, Bytes code) {
 static Image relabelled(Arena *arena, Image ptx, const Platform *platform, Arch target) {
     Arena *scratch = arena_child(arena);
     ptx.version = platform_reads_ptx(platform, ptx.version) ? ptx.version : platform->ptx;
+    Arch in_text = arch_equal(target, ptx.arch) ? image_target(&ptx) : target;
     ptx.arch = target;
-    Bytes code = ptx_relabel(arena, image_unpack(scratch, &ptx), ptx.version, target);
+    Bytes code = ptx_relabel(arena, image_unpack(scratch, &ptx), ptx.version, in_text);
     arena_release(scratch);
     return with_code(ptx, code);
 }

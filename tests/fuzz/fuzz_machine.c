@@ -73,7 +73,7 @@ void fuzz_input(Arena *arena, Bytes input) {
     } else {
         require_json_output(arena, command_output(arena, command_doctor, "doctor", "--json", "--root", root, NULL));
     }
-    Host host = host_of_tree(arena, root);
+    Host host = host_of_tree(arena, root_in_folder(arena, root));
     require_string(process_rank(&host));
-    installed_header_version(loader_new(arena, root, NULL), CUDNN_HEADER, FAMILY_CUDNN);
+    installed_header_version(loader_new(arena, host.root, NULL), CUDNN_HEADER, FAMILY_CUDNN);
 }
