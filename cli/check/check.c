@@ -1,5 +1,4 @@
 /* cudawhy check: will this file run on that GPU? */
-#include "cli/check/findings.h"
 #include "cli/check/print.h"
 #include "cli/commands.h"
 
@@ -18,17 +17,15 @@ int command_check(Arena *arena, int argc, char **argv) {
     /* It also converts each entry's time, and without TZ glibc looks at /etc/localtime every time. */
     setenv("TZ", "UTC0", true);
     Survey survey = survey_paths(arena, &request);
-    if (request.json) {
-        print_survey_as_json(&survey, &request);
-    } else {
-        print_survey_as_text(&survey, &request);
-    }
-    status = print_findings(survey_findings(arena, &survey, &request), request.json);
+    CheckJudgement judgement = judge_survey(arena, &survey, &request);
+    (request.json ? print_survey_as_json : print_survey_as_text)(&judgement);
+    status = print_findings(judgement.findings, request.json);
     fflush(stdout);
     FOR_EACH (unread, survey.unread) {
         if (!unread->harmless) {
-            status = complain("%s %s", unread->path, unread->reason);
+            complain("%s %s", unread->path, unread->reason);
         }
     }
-    return status;
+    (request.json ? print_conclusion_as_json : print_conclusion_as_text)(&judgement);
+    return judgement.is_incomplete || request.unread_lines ? EXIT_COULD_NOT : status;
 }

@@ -82,7 +82,7 @@ static uint64_t read_entries(const FatbinSearch *search, Entries *entries, uint6
         entries->offsets[entries->count] = offset;
         entries->first_size = entries->count++ ? entries->first_size : step;
         /* An archive cannot come back for these. */
-        if (search->stream->archive) {
+        if (search->stream->pull) {
             if (entries->count == 1) {
                 copy_first_entry(search->stream, entries, offset);
             }
@@ -90,7 +90,7 @@ static uint64_t read_entries(const FatbinSearch *search, Entries *entries, uint6
         }
         offset += step;
     }
-    read_ptx_targets(search, entries, search->stream->archive ? entries->count : 0);
+    read_ptx_targets(search, entries, search->stream->pull ? entries->count : 0);
     return offset;
 }
 
@@ -176,6 +176,13 @@ static const char *add_fatbin(const FatbinSearch *search, Opened *opened, uint64
     return NULL;
 }
 
+static void add_runtime_marks(RuntimeMarks *marks, Bytes view, size_t size) {
+    static const Needle start = NEEDLE(RUNTIME_MARK_START, 1);
+    for (size_t at = 0; (at = needle_find(start, view, at, size)) < size; at++) {
+        runtime_marks_add(marks, bytes_from(view, at + start.bytes.size));
+    }
+}
+
 /* The offset of the next magic number, or `end`. */
 static uint64_t find_magic(const FatbinSearch *search, uint64_t offset, uint64_t end) {
     static const Needle magic = NEEDLE(FATBIN_MAGIC, 1);
@@ -187,6 +194,9 @@ static uint64_t find_magic(const FatbinSearch *search, uint64_t offset, uint64_t
         size_t found = needle_find(magic, view, 0, size);
         if (search->skeleton) {
             skeleton_pass(search->skeleton, offset, view, found);
+        }
+        if (search->marks) {
+            add_runtime_marks(search->marks, view, found);
         }
         offset += found;
         if (found < size) {
@@ -204,6 +214,12 @@ const char *fatbins_search(const FatbinSearch *search, uint64_t start, uint64_t 
         refusal = add_fatbin(search, &opened, &start, end);
     }
     return refusal;
+}
+
+void runtime_marks_search(const FatbinSearch *search, uint64_t start, uint64_t end) {
+    while ((start = find_magic(search, start, end)) < end) {
+        start += FATBIN_MAGIC_SIZE;
+    }
 }
 
 const char *fatbins_claim(const FatbinSearch *search, size_t first, uint64_t start, uint64_t end, FatbinRole role) {

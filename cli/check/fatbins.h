@@ -5,6 +5,7 @@
 #include "cli/check/skeleton.h"
 #include "cli/check/stream.h"
 #include "core/facts/platform.h"
+#include "core/knowledge/runtime_marks.h"
 
 /* An entry of .nvFatBinSegment; docs/formats.md gives the layout. */
 #define LINKED_WRAPPER_MAGIC "\xB1\x43\x62\x46\x02\x00\x00\x00"
@@ -32,6 +33,7 @@ typedef struct {
     bool name_kernels;
     PlatformList only_for; /* if not empty, what matters to no verdict for these may be left unread */
     Skeleton *skeleton; /* if set, it is shown the bytes between the fatbins */
+    RuntimeMarks *marks; /* likewise */
     uint64_t barrier;   /* an offset that no fatbin lies across, or 0 */
 } FatbinSearch;
 
@@ -39,6 +41,9 @@ typedef struct {
  * fatbin is added without targets, for a caller that knows the section to judge. Returns NULL, or the limit that it
  * passed. */
 const char *fatbins_search(const FatbinSearch *search, uint64_t start, uint64_t end);
+
+/* Looks only for the marks of a static runtime. */
+void runtime_marks_search(const FatbinSearch *search, uint64_t start, uint64_t end);
 
 /* For a range that should be nothing but fatbins: gives `role` to those found in it, of the file's from index `first`
  * on. Returns NULL, or what is wrong with it. */

@@ -1,6 +1,6 @@
 /* Jars and wheels that were put together for another system or processor. */
 #include "core/rules/foreign_natives.h"
-#include "cli/check/findings.h"
+#include "cli/check/judgement.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/plugins.h"
 
@@ -14,12 +14,8 @@ static const char *stem_of(Arena *arena, const char *path) {
 
 /* The innermost jar or wheel that holds the file; NULL if it is in none. */
 static const char *archive_of(Arena *arena, const char *path) {
-    const char *end = NULL;
-    for (const char *at = path; (at = strstr(at, "!/")); at++) {
-        end = at;
-    }
-    const char *archive = end ? text_of_bytes(arena, bytes_of(path, (size_t)(end - path))) : "";
-    return text_matches("*.[jw]ar *.whl", archive) ? archive : NULL;
+    const char *archive = archive_holding(arena, path);
+    return archive && (path_is_a_jar(archive) || text_ends_with(archive, ".whl")) ? archive : NULL;
 }
 
 static bool is_for_the_gpu(Arena *arena, const Unread *file, const char *archive) {
@@ -34,7 +30,9 @@ static bool folder_has_counterpart(Arena *arena, const Survey *survey, StringLis
                          strings_contain(own_stems, stem_of(arena, file->path)));
 }
 
-void add_foreign_findings(Arena *arena, FindingList *findings, const Survey *survey, const Request *request) {
+void judge_foreign_natives(CheckJudgement *judgement) {
+    Arena *arena = judgement->arena;
+    const Survey *survey = judgement->survey;
     StringList own_stems = {0};
     FOR_EACH (name, survey->libraries) {
         LIST_PUSH(arena, &own_stems, stem_of(arena, *name));
@@ -52,12 +50,12 @@ void add_foreign_findings(Arena *arena, FindingList *findings, const Survey *sur
             LIST_PUSH(arena, &all,
                       (ForeignNatives){.archive = archive,
                                        .processor = OWN_PROCESSOR,
-                                       .decides = !survey->files.count && !request->elsewhere});
+                                       .decides = !survey->files.count && (!judgement->request->elsewhere || survey->images.count)});
         }
         LIST_PUSH(arena, &all.items[all.count - 1].files, file->path + strlen(archive) + strlen("!/"));
         strings_add_once(arena, &all.items[all.count - 1].platforms, file->platform);
     }
     FOR_EACH (natives, all) {
-        findings_add(findings, rule_foreign_natives(arena, natives));
+        judgement_add(judgement, rule_foreign_natives(arena, natives), EVERY_GPU);
     }
 }

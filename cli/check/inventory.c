@@ -112,6 +112,29 @@ bool soname_is_cuda(const char *soname) {
     return cuda_library_of(soname) || is_driver_library(soname);
 }
 
+bool inventory_involves_cuda(const Inventory *file) {
+    return file->fatbins.count || version_known(file->static_runtime) || (file->soname && soname_is_cuda(file->soname)) ||
+           LIST_FIND(soname, file->needed, soname_is_cuda(*soname));
+}
+
+bool path_is_a_jar(const char *path) {
+    return text_matches("*.[jwe]ar *.jmod", path);
+}
+
+const char *archive_holding(Arena *arena, const char *path) {
+    const char *end = NULL;
+    for (const char *at = path; (at = strstr(at, "!/")); at++) {
+        end = at;
+    }
+    return end ? text_of_bytes(arena, bytes_of(path, (size_t)(end - path))) : NULL;
+}
+
+bool path_is_in_a_jar(const char *path) {
+    SCOPED_ARENA(scratch);
+    const char *archive = archive_holding(&scratch, path);
+    return archive && path_is_a_jar(archive);
+}
+
 /* The path with "*" for the number in each "sm_90a", "sm80" or "compute_75". */
 static const char *variant_pattern(Arena *arena, const char *path) {
     Text pattern = {.arena = arena};
@@ -166,6 +189,9 @@ InventoryList inventories_join_variants(Arena *arena, InventoryList files) {
     InventoryList joined = {0};
     void *by_pattern = NULL;
     FOR_EACH (file, files) {
+        if ((*file)->kind == FILE_MODULE && (*file)->is_repeat) {
+            continue;
+        }
         if ((*file)->kind == FILE_MODULE && !(*file)->named) {
             Variants own = {variant_pattern(arena, (*file)->path), *file};
             Variants **found = (Variants **)tsearch(arena_copy(arena, &own, sizeof own), &by_pattern, compare_patterns);

@@ -35,6 +35,16 @@ typedef enum {
     FILE_LOADABLE
 } FileKind;
 
+typedef struct SavedImage SavedImage;
+
+#ifdef __aarch64__
+#define OWN_MACHINE EM_AARCH64
+#define OWN_PROCESSOR "aarch64"
+#else
+#define OWN_MACHINE EM_X86_64
+#define OWN_PROCESSOR "x86-64"
+#endif
+
 typedef struct {
     const char *path; /* "app.jar!/lib/libgpu.so" inside an archive */
     FileKind kind;
@@ -49,6 +59,14 @@ typedef struct {
     Version toolkit;     /* the newest behind the code that its runtime registers; set by inventory_count */
     const char *soname;  /* may be NULL */
     StringList needed;
+    bool needs_are_unknown;      /* its tables lay where a stream could not keep them */
+    Version static_runtime;      /* of the CUDA runtime inside it, as runtime_marks_release gives it */
+    Version glibc;               /* the newest that it needs */
+    const char *driver_function; /* the newest that it imports, or NULL */
+    bool binds_now;
+    const SavedImage *image; /* that it is in, or NULL */
+    const char *inside;      /* its path in that image */
+    bool is_repeat;          /* another image in the same archive has this very file */
 } Inventory;
 
 typedef LIST_OF(Inventory *) InventoryList;
@@ -69,6 +87,16 @@ ImageList inventory_images(Arena *arena, const Inventory *file);
 
 /* Whether it is one of the toolkit's libraries, cuDNN, NCCL or the driver's. */
 bool soname_is_cuda(const char *soname);
+
+/* Whether it has fatbins, has a CUDA runtime in it, needs CUDA's libraries or is one of them. */
+bool inventory_involves_cuda(const Inventory *file);
+
+bool path_is_a_jar(const char *path);
+
+/* The innermost archive that holds the file at `path`; NULL if it is in none. */
+const char *archive_holding(Arena *arena, const char *path);
+
+bool path_is_in_a_jar(const char *path);
 
 /* Joins modules whose paths differ only in an architecture, such as k.sm_80.cubin and k.sm_90.cubin: a program picks
  * one of them, so they are judged as one file. */

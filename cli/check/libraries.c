@@ -1,10 +1,10 @@
 /* Whether the files on this machine get their libraries. */
 #include "core/rules/libraries.h"
-#include "cli/check/findings.h"
+#include "cli/check/judgement.h"
+#include "cli/check/units.h"
 #include "core/facts/file.h"
 #include "core/facts/root.h"
 #include "core/knowledge/driver_symbols.h"
-#include "core/rules/driver_functions.h"
 
 #include <stdlib.h>
 
@@ -58,31 +58,17 @@ static bool needs_unreported_cuda(const Inventory *file, StringList reported) {
     return LIST_FIND(soname, file->needed, soname_is_cuda(*soname) && !strings_contain(reported, *soname));
 }
 
-/* Against a driver that was given, and so is known only by its release. */
-static Finding *judge_driver_functions(Arena *arena, const Inventory *file, const Constraints *constraints) {
-    SCOPED_ARENA(scratch);
-    Bytes bytes;
-    Dynamic dynamic;
-    if (!file->on_disk || !strings_contain(file->needed, LIBCUDA) || !file_map(&scratch, file->path, &bytes) ||
-        !dynamic_read(&scratch, bytes, &dynamic)) {
-        return NULL;
-    }
-    ImportList imports = dynamic_imports(&scratch, &dynamic);
-    const char *newest = NULL;
-    FOR_EACH (import, imports) {
-        Version reached = newest ? driver_symbol_since(newest) : constraints->driver;
-        newest = version_compare(driver_symbol_since(import->name), reached) > 0 ? import->name : newest;
-    }
-    return newest ? rule_driver_function(arena, file->path, newest, constraints, NULL) : NULL;
-}
-
-void add_library_findings(Arena *arena, FindingList *findings, const Survey *survey, const Request *request) {
+void judge_own_libraries(CheckJudgement *judgement) {
+    Arena *arena = judgement->arena;
+    const Survey *survey = judgement->survey;
+    const Request *request = judgement->request;
     StringList reported = {0};
     StringList present = cuda_libraries_among(arena, survey);
     Constraints constraints = request_constraints(arena, request);
     FOR_EACH (file, survey->files) {
-        if (version_known(request->driver) && !request->driver_is_newer) {
-            findings_add(findings, judge_driver_functions(arena, *file, &constraints));
+        if (request->fleet.count && !(*file)->image && (request->elsewhere || !(*file)->on_disk) &&
+            (LIST_FIND(soname, (*file)->needed, cuda_library_of(*soname)) || file_opens(arena, *file).count)) {
+            judgement_leave_unchecked(judgement, "whether the machine that runs these files has their libraries; a saved image, or the unpacked files on that machine, would show it");
         }
         /* A folder holds optional parts, and GPUs given by name are another machine's. */
         bool decides = (*file)->named && !request->elsewhere;
@@ -101,12 +87,14 @@ void add_library_findings(Arena *arena, FindingList *findings, const Survey *sur
         }
         LoadFacts facts = load_facts_gather(loader, resolved.needs, NULL);
         facts.constraints = constraints_with(facts.constraints, constraints);
-        if (request->elsewhere || version_known(request->driver)) {
+        if (request->elsewhere || request->driver.text) {
             facts.constraints.driver = constraints.driver;
             facts.unmet = LIST_FILTER(&scratch, unmet, facts.unmet, !unmet->symbol || !is_driver_symbol(unmet->symbol));
         }
         FindingList own =
             judge_libraries(arena, &(Process){.load = &facts, .purpose = decides ? LOAD_NEEDED : LOAD_MAY_NOT_BE});
-        LIST_APPEND(arena, findings, own)
+        FOR_EACH (finding, own) {
+            judgement_add(judgement, *finding, EVERY_GPU);
+        }
     }
 }

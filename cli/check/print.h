@@ -1,8 +1,13 @@
-/* What `check` prints before its findings: as text, or as JSON records. */
+/* What `check` prints around its findings: as text, or as JSON records. */
 #pragma once
 
-#include "cli/check/support.h"
-#include "cli/check/survey.h"
+#include "cli/check/judgement.h"
+#include "cli/check/needs.h"
 
-void print_survey_as_text(const Survey *survey, const Request *request);
-void print_survey_as_json(const Survey *survey, const Request *request);
+/* Before them: the files. */
+void print_survey_as_text(const CheckJudgement *judgement);
+void print_survey_as_json(const CheckJudgement *judgement);
+
+/* After them: what the machines must provide, what was left out, and last the verdict for each GPU. */
+void print_conclusion_as_text(const CheckJudgement *judgement);
+void print_conclusion_as_json(const CheckJudgement *judgement);

@@ -40,11 +40,18 @@ static void put_fatbins(Json *json, const Inventory *file) {
     json_close(json, ']');
 }
 
-static void put_verdict(Json *json, const Platform *platform, Coverage coverage) {
+static void put_gpu(Json *json, const Request *request, size_t gpu) {
+    FleetGpu given = request->fleet.items[gpu];
+    json_put_string(json, "gpu", given.gpu.name);
+    json_put_integer(json, "sm", given.gpu.sm);
+    json_put_version(json, "driver", given.driver.text ? given.driver.cuda : request->platforms.items[gpu].driver);
+    json_put_string(json, "driver_version", version_known(given.driver.release) ? given.driver.text : NULL);
+}
+
+static void put_verdict(Json *json, const Inventory *file, const Request *request, size_t gpu) {
+    Coverage coverage = file_verdict(json->text.arena, file, request, gpu);
     json_open(json, NULL, '{');
-    json_put_string(json, "gpu", platform->gpu.name);
-    json_put_integer(json, "sm", platform->gpu.sm);
-    json_put_version(json, "driver", platform->driver);
+    put_gpu(json, request, gpu);
     json_put_string(json, "verdict", text_lower(json->text.arena, verdict_name(coverage.verdict)));
     json_put_unsigned(json, "fatbins", coverage.fatbins);
     json_put_unsigned(json, "native", coverage.native);
@@ -77,10 +84,8 @@ static void print_file(Inventory *file, const Request *request) {
     json_put_boolean(&json, "data_searched", file->data_searched);
     put_support(&json, (InventoryList){&file, 1, 1}, request);
     json_open(&json, "verdicts", '[');
-    FOR_EACH (platform, request->platforms) {
-        if (file->counted) {
-            put_verdict(&json, platform, inventory_coverage(&arena, file, platform, request));
-        }
+    for (size_t i = 0; i < request->platforms.count && file_has_verdicts(file, request); i++) {
+        put_verdict(&json, file, request, i);
     }
     json_close(&json, ']');
     if (request->verbose) {
@@ -100,14 +105,73 @@ static void print_path(const char *kind, const char *path, const char *reason) {
     print_json_record(&json);
 }
 
-void print_survey_as_json(const Survey *survey, const Request *request) {
+void print_survey_as_json(const CheckJudgement *judgement) {
+    const Survey *survey = judgement->survey;
     FOR_EACH (file, survey->files) {
-        print_file(*file, request);
+        if (!(*file)->is_repeat) {
+            print_file(*file, judgement->request);
+        }
     }
     FOR_EACH (path, survey->without_code) {
         print_path("no-gpu-code", *path, NULL);
     }
     FOR_EACH (unread, survey->unread) {
         print_path(unread->harmless ? "passed-over" : "unread", unread->path, unread->reason);
+    }
+}
+
+static void print_needs(Arena *arena, const ArchiveNeeds *needs) {
+    Json json = {.text.arena = arena};
+    json_begin_record(&json, "needs");
+    json_put_string(&json, "path", needs->path);
+    json_put_string(&json, "least_driver", needs->support.least_driver);
+    json_put_strings(&json, "libraries", needs->libraries);
+    json_put_strings(&json, "optional", needs->optional);
+    json_put_version(&json, "glibc", needs->glibc);
+    print_json_record(&json);
+}
+
+static void print_accepted(Arena *arena, const char *kind, const char *key, const char *value, size_t count) {
+    Json json = {.text.arena = arena};
+    json_begin_record(&json, kind);
+    json_put_string(&json, key, value);
+    json_put_unsigned(&json, "count", count);
+    print_json_record(&json);
+}
+
+static void print_gpu(Arena *arena, const CheckJudgement *judgement, size_t gpu) {
+    const GpuOutcome *outcome = &judgement->gpus[gpu];
+    Json json = {.text.arena = arena};
+    json_begin_record(&json, "verdict");
+    put_gpu(&json, judgement->request, gpu);
+    json_put_string(&json, "verdict", gpu_result(judgement, gpu));
+    json_put_strings(&json, "errors", outcome->errors);
+    json_put_unsigned(&json, "warnings", outcome->counts[SEVERITY_WARNING]);
+    json_put_unsigned(&json, "ignored", outcome->ignored);
+    print_json_record(&json);
+}
+
+void print_conclusion_as_json(const CheckJudgement *judgement) {
+    SCOPED_ARENA(arena);
+    ArchiveNeedsList all_needs = archive_needs(&arena, judgement->survey);
+    FOR_EACH (needs, all_needs) {
+        print_needs(&arena, needs);
+    }
+    FOR_EACH (exclusion, judgement->survey->exclusions) {
+        print_accepted(&arena, "excluded", "pattern", exclusion->pattern, exclusion->files);
+    }
+    for (Code code = 0; code < CODE_COUNT; code++) {
+        if (judgement->request->ignored[code]) {
+            print_accepted(&arena, "ignored", "finding", code_name(code), judgement->ignored[code]);
+        }
+    }
+    FOR_EACH (what, judgement->unchecked) {
+        Json json = {.text.arena = &arena};
+        json_begin_record(&json, "not-checked");
+        json_put_string(&json, "what", *what);
+        print_json_record(&json);
+    }
+    for (size_t i = 0; i < judgement->request->fleet.count; i++) {
+        print_gpu(&arena, judgement, i);
     }
 }

@@ -1,16 +1,20 @@
 /* What `cudawhy check` was asked. Everything is in the arena given. */
 #pragma once
 
+#include "cli/check/fleet.h"
 #include "core/rules/code_check.h"
 
 typedef struct {
     StringList paths;
-    PlatformList platforms; /* empty if no GPU was given and none is present */
-    Version driver;         /* the CUDA level of --driver, or unknown */
-    bool driver_is_newer;   /* than the tables, whose newest `driver` then is */
+    Fleet fleet;            /* empty if no GPU was given and none is present */
+    PlatformList platforms; /* one for each of the fleet; where its driver does not drive it, under one that does */
+    size_t unread_lines;    /* of the fleet's files */
+    GivenDriver driver;     /* of --driver */
     Loading loading;
     bool elsewhere; /* the GPUs were given, so this machine's libraries decide nothing */
     Requirement requirement;
+    StringList excluded; /* patterns */
+    bool ignored[CODE_COUNT];
     bool json;
     bool verbose;
 } Request;
@@ -23,11 +27,5 @@ static inline bool request_is_thorough(const Request *request) {
     return request->verbose || request->requirement != REQUIRE_SOME || request->platforms.count == 0;
 }
 
-/* The GPU under the driver that was given or, if none was, under the newest that supports it. */
-Platform request_platform(const Request *request, Gpu gpu);
-
-/* The GPUs and the driver that were given, or else this machine's. */
+/* All of the GPUs, and the oldest of their drivers. */
 Constraints request_constraints(Arena *arena, const Request *request);
-
-/* Why that driver would not even show the GPU; NULL if it would, or if that is unknown. */
-const char *driver_refusal(Arena *arena, Version driver, Gpu gpu);

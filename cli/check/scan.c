@@ -5,27 +5,20 @@
 #include "core/formats/fatbin.h"
 #include "core/formats/module.h"
 
-/* A head has room for the licence in front of a PTX file's first directive. */
+/* A head has room for the licence in front of a PTX file's first directive, and for an empty tar. */
 enum {
-    HEAD_SIZE = 8 << 10,
+    HEAD_SIZE = 12 << 10,
     PTX_HEAD_SIZE = 256 << 10,
     MOST_UNREAD = 10000,
     OLDEST_CLASS_VERSION = 45
 };
-
-bool any_harmful_since(UnreadList unread, size_t first) {
-    while (first < unread.count && unread.items[first].harmless) {
-        first++;
-    }
-    return first < unread.count;
-}
 
 static void add_unread(Scan *scan, const Item *item, const char *reason, bool harmless) {
     if (scan->harvest->unread.count == MOST_UNREAD) {
         scan->budget.refusal = text_format(scan->arena, "holds more than %d files that cannot be read", MOST_UNREAD);
     }
     LIST_PUSH(scan->arena, &scan->harvest->unread,
-              (Unread){text_copy(scan->arena, item->path), text_copy(scan->arena, reason), harmless, NULL});
+              (Unread){text_copy(scan->arena, item->path), text_copy(scan->arena, reason), harmless, NULL, NULL});
 }
 
 void scan_unread(Scan *scan, const Item *item, const char *reason) {
@@ -39,12 +32,8 @@ void scan_pass_over(Scan *scan, const Item *item, const char *reason) {
     add_unread(scan, item, reason, !item->named);
 }
 
-static bool may_need_cuda(const Inventory *file) {
-    return LIST_FIND(soname, file->needed, soname_is_cuda(*soname)) || (file->soname && soname_is_cuda(file->soname));
-}
-
 void scan_keep(Scan *scan, const Item *item, const Inventory *file) {
-    if (file->fatbins.count || may_need_cuda(file)) {
+    if (inventory_involves_cuda(file)) {
         Inventory *kept = arena_copy(scan->arena, file, sizeof *file);
         kept->path = text_copy(scan->arena, item->path);
         kept->on_disk = item->depth == 0;
@@ -179,6 +168,7 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
                            .file = file,
                            .stream = item->stream,
                            .member = item->library ? text_copy(scan->arena, path_name(item->path)) : NULL,
+                           .marks = &(RuntimeMarks){0},
                            .name_kernels = scan->request->verbose,
                            .only_for = scan->request->verbose ? (PlatformList){0} : scan->request->platforms};
     const char *reason = NULL;
@@ -189,7 +179,7 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
     } else if (module.format == MODULE_FATBIN) {
         reason = scan_fatbin_file(&search);
     } else {
-        reason = scan_elf(&search, scan->request, item->path, head);
+        reason = scan_elf(scan, item, &search, head);
     }
     if (reason || item->stream->error) {
         file->fatbins.count = first;
@@ -211,26 +201,67 @@ static void pass_over_foreign(Scan *scan, const Item *item, Bytes head, const ch
     }
 }
 
-void scan_item(Scan *scan, const Item *item) {
-    Stream *stream = item->stream;
-    size_t head_size = text_ends_with(item->path, ".ptx") ? PTX_HEAD_SIZE : HEAD_SIZE;
-    Bytes head = bytes_at_most(stream_peek(stream, 0, head_size), head_size);
-    head.data = arena_copy(stream->arena, head.data, head.size);
-    const char *foreign = foreign_code(stream->arena, head);
+/* Returns NULL, or why it could not be read. */
+static const char *scan_content(Scan *scan, const Item *item, Bytes head, Packing packing) {
+    const char *foreign = foreign_code(item->stream->arena, head);
+    if (foreign && !item->library) {
+        pass_over_foreign(scan, item, head, foreign);
+    } else if (foreign && !item->library->foreign) {
+        item->library->foreign = text_copy(scan->arena, foreign);
+    }
     if (foreign) {
-        if (!item->library) {
-            pass_over_foreign(scan, item, head, foreign);
-        } else if (!item->library->foreign) {
-            item->library->foreign = text_copy(scan->arena, foreign);
-        }
-        return;
+        return NULL;
     }
     if (elf_has_magic(head) && named_as_library(item->path)) {
         LIST_PUSH(scan->arena, &scan->harvest->libraries, text_copy(scan->arena, path_name(item->path)));
     }
+    return packing ? scan_archive(scan, item, packing) : scan_code(scan, item, head);
+}
+
+/* For a file of which scanning has kept nothing. One that only has a library's name still ends the loader's search. */
+static void add_excerpt(Scan *scan, const Item *item, Bytes head) {
+    const FileExcerpt *excerpt = item->stream->start ? NULL : excerpt_of_record(scan->arena, item->path, item->stream);
+    if (!excerpt && named_as_library(item->path)) {
+        excerpt = excerpt_of_head(scan->arena, item->path, head);
+    }
+    if (excerpt) {
+        LIST_PUSH(scan->arena, &scan->harvest->excerpts, excerpt);
+    }
+}
+
+void scan_item(Scan *scan, const Item *item) {
+    Stream *stream = item->stream;
+    HarvestMark before = harvest_mark(scan->harvest);
+    size_t head_size = text_ends_with(item->path, ".ptx") ? PTX_HEAD_SIZE : HEAD_SIZE;
+    Bytes head = bytes_at_most(stream_peek(stream, 0, head_size), head_size);
+    head.data = arena_copy(stream->arena, head.data, head.size);
     Packing packing = packing_of(stream, head);
-    const char *reason = packing ? scan_archive(scan, item, packing) : scan_code(scan, item, head);
+    if (item->member) {
+        member_begin(item->member, stream, packing == PACKING_TAR, item->is_unpacked);
+    }
+    const char *reason = scan_content(scan, item, head, packing);
+    if (item->wants_excerpt && scan->harvest->excerpts.count == before.excerpts) {
+        add_excerpt(scan, item, head);
+    }
+    if (item->has_checksum || (item->is_unpacked && (packing || may_be_code(head)))) {
+        stream_size(stream);
+    }
+    if (item->member) {
+        member_end(item->member, stream, item->is_unpacked);
+    }
+    /* Any of its bytes may be wrong, and so may all that was made of them. */
+    if (stream->error && !scan->budget.refusal) {
+        harvest_rewind(scan->harvest, before);
+    }
     if (stream->error || reason) {
         scan_unread(scan, item, stream->error ? stream->error : reason);
     }
+}
+
+void scan_member(Scan *scan, const Item *item, TarMembers *members) {
+    item->member->among = members;
+    item->member->share.from = harvest_mark(scan->harvest);
+    scan_item(scan, item);
+    item->member->share.to = harvest_mark(scan->harvest);
+    members_add(members, item->member);
 }

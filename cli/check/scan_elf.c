@@ -3,14 +3,19 @@
 #include "cli/check/scan.h"
 #include "cli/check/units.h"
 #include "core/facts/file.h"
+#include "core/facts/libcuda.h"
 #include "core/formats/cubin.h"
 #include "core/formats/dynamic.h"
+#include "core/knowledge/driver_symbols.h"
+#include "core/knowledge/packages.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
 typedef struct {
+    Scan *scan;
+    const Item *item;
     const FatbinSearch *search;
     ElfFile elf;
     size_t first; /* the index of its first fatbin in the inventory */
@@ -31,7 +36,7 @@ static bool holds_data(ElfSection section) {
 
 static const char *search_section(const HostFile *host, ElfSection section) {
     uint64_t start = section.header.sh_offset;
-    return host->search->stream->archive ? NULL : fatbins_search(host->search, start, start + section.contents.size);
+    return host->search->stream->pull ? NULL : fatbins_search(host->search, start, start + section.contents.size);
 }
 
 static const char *read_fatbin_sections(const HostFile *host) {
@@ -50,7 +55,7 @@ static const char *read_fatbin_sections(const HostFile *host) {
 static const char *read_data_sections(const HostFile *host) {
     const char *reason = NULL;
     uint64_t searched = 0;
-    if (host->elf.section_count == 0 && !host->search->stream->archive) {
+    if (host->elf.section_count == 0 && !host->search->stream->pull) {
         return fatbins_search(host->search, 0, host->elf.bytes.size);
     }
     for (size_t i = 0; i < host->elf.section_count && !reason; i++) {
@@ -98,17 +103,53 @@ static void read_wrappers(const HostFile *host) {
     file->lost_fatbins += registered - MIN(registered, present);
 }
 
-static void read_needs(const HostFile *host) {
-    const FatbinSearch *search = host->search;
-    Dynamic dynamic;
-    if (!dynamic_read(search->stream->arena, host->elf.bytes, &dynamic)) {
-        return;
+static const char *newest_driver_function(Arena *arena, const Dynamic *dynamic) {
+    ImportList imports = dynamic_imports(arena, dynamic);
+    const char *newest = NULL;
+    FOR_EACH (import, imports) {
+        Version reached = newest ? driver_symbol_since(newest) : (Version){0};
+        newest = version_compare(driver_symbol_since(import->name), reached) > 0 ? import->name : newest;
     }
-    search->file->soname = dynamic.soname && *dynamic.soname ? text_copy(search->arena, dynamic.soname) : NULL;
-    FOR_EACH (soname, dynamic.needed) {
+    return newest;
+}
+
+static void read_needs(const FatbinSearch *search, const Dynamic *dynamic) {
+    Inventory *file = search->file;
+    file->soname = dynamic->soname && *dynamic->soname ? text_copy(search->arena, dynamic->soname) : NULL;
+    file->binds_now = dynamic->binds_now;
+    FOR_EACH (soname, dynamic->needed) {
+        file->needs_are_unknown |= !**soname;
         if (text_starts_with(*soname, "lib")) {
-            LIST_PUSH(search->arena, &search->file->needed, text_copy(search->arena, *soname));
+            LIST_PUSH(search->arena, &file->needed, text_copy(search->arena, *soname));
         }
+    }
+    file->needs_are_unknown |= dynamic->table.size && !bytes_u64(dynamic->table, 0);
+    FOR_EACH (need, dynamic->version_needs) {
+        Version glibc = text_starts_with(need->name, "GLIBC_") ? version_parse(need->name + strlen("GLIBC_")) : file->glibc;
+        file->glibc = version_compare(glibc, file->glibc) > 0 ? glibc : file->glibc;
+    }
+    const char *function = strings_contain(file->needed, LIBCUDA) ? newest_driver_function(search->stream->arena, dynamic) : NULL;
+    file->driver_function = function ? text_copy(search->arena, function) : NULL;
+}
+
+/* A static runtime may be newer than the code that it was linked with, though not in NVIDIA's own builds. */
+static void find_static_runtime(const HostFile *host) {
+    Inventory *file = host->search->file;
+    if (!file->data_searched && !file_is_nvidias(host->item->path) &&
+        LIST_FIND(platform, host->scan->request->platforms, version_known(platform->driver))) {
+        ElfSection constants = elf_section_named(&host->elf, ".rodata");
+        runtime_marks_search(host->search, constants.header.sh_offset, constants.header.sh_offset + constants.contents.size);
+    }
+    file->static_runtime = runtime_marks_release(*host->search->marks);
+}
+
+static void keep_excerpt(const HostFile *host, const Dynamic *dynamic) {
+    const Inventory *file = host->search->file;
+    const char *path = host->item->path;
+    bool involves_cuda = inventory_involves_cuda(file);
+    /* The libraries that Python's extensions get depend on the interpreter's run path. */
+    if (involves_cuda || file->soname || text_matches("*.so *.so.* python*", path)) {
+        LIST_PUSH(host->scan->arena, &host->scan->harvest->excerpts, excerpt_of_elf(host->scan->arena, path, dynamic, involves_cuda));
     }
 }
 
@@ -118,7 +159,7 @@ static bool has_lost_its_sections(const ElfFile *elf) {
     return names != SHN_UNDEF && names < elf->section_count && elf_section(elf, names).header.sh_type != SHT_STRTAB;
 }
 
-static const char *read_host_file(const HostFile *host, const Request *request) {
+static const char *read_host_file(const HostFile *host) {
     Inventory *file = host->search->file;
     const char *reason = has_lost_its_sections(&host->elf) ? "is damaged: its section table is blank or overwritten"
                                                            : read_fatbin_sections(host);
@@ -129,13 +170,23 @@ static const char *read_host_file(const HostFile *host, const Request *request) 
     fatbins_drop_false(file, host->first);
     bool stands_alone = !host->search->member;
     file->kind = stands_alone && host->elf.header.e_type != ET_REL ? FILE_LOADABLE : FILE_OBJECT;
+    Dynamic dynamic;
+    bool is_loadable = stands_alone && dynamic_read(host->search->stream->arena, host->elf.bytes, &dynamic);
+    if (is_loadable) {
+        read_needs(host->search, &dynamic);
+    }
     if (stands_alone) {
-        read_needs(host);
         inventory_count(file);
     }
-    file->data_searched = host->search->stream->archive || inventory_needs_data(file, request);
+    file->data_searched = host->search->stream->pull || inventory_needs_data(file, host->scan->request);
     reason = file->data_searched ? read_data_sections(host) : NULL;
     fatbins_drop_false(file, host->first);
+    if (is_loadable) {
+        find_static_runtime(host);
+    }
+    if (is_loadable && host->item->wants_excerpt) {
+        keep_excerpt(host, &dynamic);
+    }
     return reason;
 }
 
@@ -143,8 +194,7 @@ static const char *read_host_file(const HostFile *host, const Request *request) 
 static uint64_t declared_size(const ElfFile *elf) {
     uint64_t size = elf_extent(elf);
     for (size_t i = 0; i < elf->header.e_phnum && !elf->header.e_shoff; i++) {
-        Elf64_Phdr segment;
-        bytes_read(bytes_from(elf->bytes, elf->header.e_phoff), i * sizeof segment, &segment, sizeof segment);
+        Elf64_Phdr segment = elf_segment(elf, i);
         size = MAX(size, segment.p_offset + segment.p_filesz);
     }
     return size;
@@ -159,16 +209,16 @@ static const char *stream_outline(const FatbinSearch *search, Bytes head, Bytes 
     return refusal || outline->size ? refusal : "cannot be read: there is no address space left";
 }
 
-const char *scan_elf(const FatbinSearch *search, const Request *request, const char *path, Bytes head) {
+const char *scan_elf(Scan *scan, const Item *item, const FatbinSearch *search, Bytes head) {
     Arena *scratch = search->stream->arena;
-    HostFile host = {.search = search, .first = search->file->fatbins.count};
+    HostFile host = {scan, item, search, .first = search->file->fatbins.count};
     Bytes outline = {0};
-    if (search->stream->archive) {
+    if (search->stream->pull) {
         const char *refusal = stream_outline(search, head, &outline);
         if (refusal) {
             return refusal;
         }
-    } else if (!file_map(scratch, path, &outline)) {
+    } else if (!file_map(scratch, item->path, &outline)) {
         return text_format(scratch, "cannot be read: %s", strerror(errno));
     }
     uint64_t declared = elf_open(outline, &host.elf) ? declared_size(&host.elf) : sizeof(Elf64_Ehdr);
@@ -178,7 +228,7 @@ const char *scan_elf(const FatbinSearch *search, const Request *request, const c
     }
     Image cubin;
     if (!cubin_read(outline, &cubin)) {
-        return read_host_file(&host, request);
+        return read_host_file(&host);
     }
     search->file->fatbins.count = host.first;
     fatbins_add_image(search, cubin);

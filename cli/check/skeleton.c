@@ -1,16 +1,20 @@
 #include "cli/check/skeleton.h"
 
 #include "cli/check/fatbins.h"
+#include "cli/check/sparse.h"
 #include "core/formats/cubin.h"
 #include "core/formats/elf.h"
 
-#include <sys/mman.h>
 #include <sys/param.h>
 
-/* Together these bound the memory, as each mark that is kept takes a page. */
+/* These bound the memory. TensorFlow's symbol tables, the largest seen, take 63 MB. Each mark that is kept takes a page. */
 enum {
     LARGEST_RANGE = 8 << 20,
-    MOST_OF_A_MARK = 1000
+    LARGEST_TABLES = 96 << 20,
+    MOST_KEPT = 160 << 20,
+    MOST_ADDED_SEGMENTS = 8,
+    MOST_OF_A_MARK = 1000,
+    TELLING_RELOCATIONS = 4
 };
 
 typedef struct {
@@ -18,103 +22,103 @@ typedef struct {
     uint64_t size;
 } Range;
 
-/* Bytes that are known by their look, as their place is not: names in string tables, and wrappers. */
+/* Bytes that are known by their look, as their place is not: the names of sections, and wrappers. */
 static const struct {
     Needle needle;
-    size_t kept; /* 0 for the file name of a library */
+    size_t kept;
 } marks[] = {
     {NEEDLE(".nv_fatbin\0", 2), sizeof ".nv_fatbin"},
     {NEEDLE("__nv_relfatbin\0", 3), sizeof "__nv_relfatbin"},
     {NEEDLE(".nvFatBinSegment\0", 2), sizeof ".nvFatBinSegment"},
     {NEEDLE(LINKED_WRAPPER_MAGIC, 0), WRAPPER_SIZE},
-    {NEEDLE("lib", 2), 0},
 };
 
 struct Skeleton {
-    uint8_t *memory;
-    size_t reserved;
-    bool failed;
-    Range ranges[3];
+    Sparse *file;
+    LIST_OF(Range) ranges; /* that are always kept */
+    LIST_OF(Range) tables; /* that may hold the loader's tables, and are kept up to MOST_KEPT; the first starts the file */
+    uint64_t kept;
     size_t marks_kept[COUNT_OF(marks)];
 };
 
-static void unmap(void *memory) {
-    Skeleton *skeleton = memory;
-    if (skeleton->memory) {
-        munmap(skeleton->memory, skeleton->reserved);
+/* Linkers put the loader's tables first. patchelf moves them to segments of their own, after the writable one. */
+static void add_segments(Arena *arena, Skeleton *skeleton, const ElfFile *elf) {
+    bool is_past_data = false;
+    LIST_PUSH(arena, &skeleton->tables, (Range){0, elf->header.e_phnum ? LARGEST_TABLES : 0});
+    if (elf->header.e_phoff >= elf->bytes.size) {
+        LIST_PUSH(arena, &skeleton->tables, (Range){elf->header.e_phoff, LARGEST_TABLES});
     }
-}
-
-static bool reserve(Skeleton *skeleton, uint64_t size) {
-    if (size > skeleton->reserved && !skeleton->failed) {
-        size += LARGEST_RANGE;
-        void *memory = skeleton->memory ? mremap(skeleton->memory, skeleton->reserved, size, MREMAP_MAYMOVE)
-                                        : mmap(NULL, size, PROT_READ | PROT_WRITE,
-                                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        skeleton->failed = memory == MAP_FAILED;
-        if (!skeleton->failed) {
-            madvise(memory, size, MADV_NOHUGEPAGE);
-            skeleton->memory = memory;
-            skeleton->reserved = size;
+    for (size_t i = 0; i < elf->header.e_phnum && skeleton->tables.count <= MOST_ADDED_SEGMENTS; i++) {
+        Elf64_Phdr segment = elf_segment(elf, i);
+        if (segment.p_type == PT_DYNAMIC && skeleton->ranges.count < MOST_ADDED_SEGMENTS) {
+            LIST_PUSH(arena, &skeleton->ranges, (Range){segment.p_offset, MIN(segment.p_filesz, LARGEST_RANGE / 8)});
+        } else if (segment.p_type == PT_LOAD && is_past_data && segment.p_filesz <= LARGEST_TABLES) {
+            LIST_PUSH(arena, &skeleton->tables, (Range){segment.p_offset, segment.p_filesz});
         }
+        is_past_data |= segment.p_type == PT_LOAD && (segment.p_flags & PF_W);
     }
-    return !skeleton->failed;
-}
-
-static void keep(Skeleton *skeleton, uint64_t offset, Bytes bytes) {
-    if (bytes.size && reserve(skeleton, offset + bytes.size)) {
-        memcpy(skeleton->memory + offset, bytes.data, bytes.size);
-    }
-}
-
-static Range dynamic_segment(const ElfFile *elf) {
-    for (size_t i = 0; i < elf->header.e_phnum; i++) {
-        Elf64_Phdr segment;
-        bytes_read(bytes_from(elf->bytes, elf->header.e_phoff), i * sizeof segment, &segment, sizeof segment);
-        if (segment.p_type == PT_DYNAMIC) {
-            return (Range){segment.p_offset, MIN(segment.p_filesz, LARGEST_RANGE)};
-        }
-    }
-    return (Range){0};
 }
 
 Skeleton *skeleton_new(Arena *arena, Bytes head) {
     ElfFile elf;
     Image cubin;
     elf_open(head, &elf);
-    Skeleton *skeleton = arena_defer(arena, sizeof *skeleton, unmap);
+    Skeleton *skeleton = ARENA_NEW(arena, Skeleton);
+    skeleton->file = sparse_new(arena);
     /* A cubin's notes come before its code. */
-    skeleton->ranges[0] = (Range){0, cubin_read(head, &cubin) ? LARGEST_RANGE : head.size};
-    skeleton->ranges[1] = dynamic_segment(&elf);
-    skeleton->ranges[2] =
-        (Range){elf.header.e_shoff, elf.header.e_shnum ? elf.header.e_shnum * sizeof(Elf64_Shdr) : LARGEST_RANGE};
+    LIST_PUSH(arena, &skeleton->ranges, (Range){0, cubin_read(head, &cubin) ? LARGEST_RANGE : head.size});
+    LIST_PUSH(arena, &skeleton->ranges,
+              (Range){elf.header.e_shoff, elf.header.e_shnum ? elf.header.e_shnum * sizeof(Elf64_Shdr) : LARGEST_RANGE});
+    add_segments(arena, skeleton, &elf);
     return skeleton;
 }
 
-/* With its NUL; 0 if the bytes are not such a name. */
-static size_t library_name_size(Bytes bytes) {
-    const char *name = bytes_string(bytes_at_most(bytes, SKELETON_LOOKAHEAD), 0);
-    return name && strstr(name, ".so") && !strpbrk(name, " /") ? strlen(name) + 1 : 0;
+static size_t keep_range(Skeleton *skeleton, Range range, uint64_t offset, Bytes passing) {
+    uint64_t start = MAX(range.start, offset);
+    Bytes part = start - range.start < range.size
+                     ? bytes_at_most(bytes_from(passing, start - offset), range.size - (start - range.start))
+                     : (Bytes){0};
+    sparse_put(skeleton->file, start, part);
+    return part.size;
 }
 
 static void keep_marks(Skeleton *skeleton, size_t index, uint64_t offset, Bytes view, size_t size) {
     size_t at = 0;
     while (skeleton->marks_kept[index] < MOST_OF_A_MARK &&
            (at = needle_find(marks[index].needle, view, at, size)) < size) {
-        size_t kept = marks[index].kept ? marks[index].kept : library_name_size(bytes_from(view, at));
-        keep(skeleton, offset + at, bytes_slice(view, at, kept));
-        skeleton->marks_kept[index] += kept > 0;
+        sparse_put(skeleton->file, offset + at, bytes_slice(view, at, marks[index].kept));
+        skeleton->marks_kept[index]++;
         at++;
     }
 }
 
-void skeleton_pass(Skeleton *skeleton, uint64_t offset, Bytes view, size_t size) {
-    for (const Range *range = skeleton->ranges; range < skeleton->ranges + COUNT_OF(skeleton->ranges); range++) {
-        uint64_t start = MAX(range->start, offset);
-        if (start < offset + size && start - range->start < range->size) {
-            uint64_t end = MIN(range->start + range->size, offset + size);
-            keep(skeleton, start, bytes_slice(view, start - offset, end - start));
+/* Every linker puts the relocations after the tables, and most of them are of one type. */
+static bool is_among_relocations(uint64_t offset, Bytes view) {
+    for (size_t first = -offset % sizeof(uint64_t); first < sizeof(Elf64_Rela); first += sizeof(uint64_t)) {
+        size_t found = 0;
+        for (size_t i = 0; i < TELLING_RELOCATIONS; i++) {
+            Bytes entry = bytes_from(view, first + i * sizeof(Elf64_Rela));
+            uint64_t type = bytes_u64(entry, offsetof(Elf64_Rela, r_info));
+            found += (type == R_X86_64_RELATIVE || type == R_AARCH64_RELATIVE) && bytes_u64(entry, 0) > offset &&
+                     !(bytes_u64(entry, 0) >> 32);
         }
+        if (found == TELLING_RELOCATIONS) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void skeleton_pass(Skeleton *skeleton, uint64_t offset, Bytes view, size_t size) {
+    Range *first = skeleton->tables.items;
+    if (offset < first->size && is_among_relocations(offset, view)) {
+        first->size = offset;
+    }
+    FOR_EACH (range, skeleton->ranges) {
+        keep_range(skeleton, *range, offset, bytes_at_most(view, size));
+    }
+    FOR_EACH (range, skeleton->tables) {
+        skeleton->kept += skeleton->kept < MOST_KEPT ? keep_range(skeleton, *range, offset, bytes_at_most(view, size)) : 0;
     }
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         keep_marks(skeleton, i, offset, view, size);
@@ -122,5 +126,5 @@ void skeleton_pass(Skeleton *skeleton, uint64_t offset, Bytes view, size_t size)
 }
 
 Bytes skeleton_bytes(Skeleton *skeleton, uint64_t file_size) {
-    return reserve(skeleton, file_size) ? bytes_of(skeleton->memory, file_size) : (Bytes){0};
+    return sparse_bytes(skeleton->file, file_size);
 }

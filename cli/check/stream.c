@@ -2,6 +2,9 @@
 
 #include <archive.h>
 #include <errno.h>
+/* Its newer interface would link all of OpenSSL for the sake of one digest. */
+#define OPENSSL_API_COMPAT 10101
+#include <openssl/sha.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -14,8 +17,8 @@ enum {
 
 #define UNPACKED_ALLOWANCE (UINT64_C(2) << 30)
 
-Budget budget_for(uint64_t file_size, _Atomic uint64_t *progress) {
-    return (Budget){.left = UNPACKED_ALLOWANCE + UNPACKED_RATIO * file_size, .progress = progress};
+Budget budget_for(uint64_t file_size) {
+    return (Budget){.left = UNPACKED_ALLOWANCE + UNPACKED_RATIO * file_size};
 }
 
 bool budget_spend(Budget *budget, uint64_t bytes) {
@@ -35,49 +38,62 @@ static Bytes held_from(const Stream *stream, uint64_t offset) {
     return bytes_from(bytes_of(stream->window, stream->filled), offset - stream->start);
 }
 
-static void fill_from_disk(Stream *stream, uint64_t offset, size_t size) {
-    stream->start = offset;
-    stream->filled = 0;
-    while (stream->filled < size && offset + stream->filled < stream->file_size && !stream->error) {
-        ssize_t got = TEMP_FAILURE_RETRY(pread(stream->descriptor, stream->window + stream->filled,
-                                               size - stream->filled, (off_t)(offset + stream->filled)));
+static size_t read_from_disk(Stream *stream, uint64_t offset, uint8_t *into, size_t most) {
+    size_t size = 0;
+    while (size < most && offset + size < stream->file_size && !stream->error) {
+        ssize_t got = TEMP_FAILURE_RETRY(pread(stream->descriptor, into + size, most - size, (off_t)(offset + size)));
         if (got <= 0) {
             stream->error = text_format(stream->arena, "cannot be read: %s", got ? strerror(errno) : "it shrank");
         } else {
-            stream->filled += (size_t)got;
+            size += (size_t)got;
         }
     }
-    atomic_fetch_add_explicit(stream->budget->progress, stream->filled, memory_order_relaxed);
+    atomic_fetch_add_explicit(stream->progress, size, memory_order_relaxed);
+    return size;
+}
+
+size_t pull_from_disk(Stream *stream, uint8_t *into, size_t most) {
+    return read_from_disk(stream, stream->start + stream->filled, into, most);
+}
+
+size_t pull_from_archive(Stream *stream, uint8_t *into, size_t most) {
+    la_ssize_t got = archive_read_data(stream->source, into, most);
+    if (got < 0) {
+        stream->error = archive_trouble(stream->arena, stream->source);
+    }
+    return (size_t)MAX(got, 0);
 }
 
 static void drop_before(Stream *stream, uint64_t offset) {
     size_t dropped = MIN(offset - stream->start, stream->filled);
+    dropped -= MIN(dropped, stream->lookback);
     stream->filled -= dropped;
     stream->start += dropped;
     memmove(stream->window, stream->window + dropped, stream->filled);
 }
 
-static void fill_from_archive(Stream *stream, uint64_t offset, size_t wanted, size_t ahead) {
+static void fill_forwards(Stream *stream, uint64_t offset, size_t wanted, size_t ahead) {
     while (!stream->ended && offset >= stream->start && held_from(stream, offset).size < wanted) {
         drop_before(stream, offset);
-        size_t size = offset > stream->start ? RUN_SIZE : MAX(wanted, ahead) - stream->filled;
-        la_ssize_t got = archive_read_data(stream->archive, stream->window + stream->filled, size);
-        if (got < 0) {
-            stream->error = archive_trouble(stream->arena, stream->archive);
-        } else if (!budget_spend(stream->budget, (uint64_t)got)) {
+        uint8_t *into = stream->window + stream->filled;
+        size_t got = stream->pull(stream, into, offset > stream->start ? RUN_SIZE : MAX(wanted, ahead) - stream->filled);
+        if (!budget_spend(stream->budget, got)) {
             stream->error = stream->budget->refusal;
-        } else {
-            stream->filled += (size_t)got;
         }
+        if (stream->digest) {
+            SHA256_Update(stream->digest, into, got);
+        }
+        stream->filled += got;
         stream->ended = got == 0 || stream->error;
     }
 }
 
 static Bytes view(Stream *stream, uint64_t offset, size_t wanted, size_t ahead) {
-    if (stream->archive) {
-        fill_from_archive(stream, offset, wanted, ahead);
+    if (stream->pull) {
+        fill_forwards(stream, offset, wanted, ahead);
     } else if (held_from(stream, offset).size < wanted) {
-        fill_from_disk(stream, offset, MAX(wanted, ahead));
+        stream->start = offset;
+        stream->filled = read_from_disk(stream, offset, stream->window, MAX(wanted, ahead));
     }
     return held_from(stream, offset);
 }
@@ -91,9 +107,30 @@ Bytes stream_run(Stream *stream, uint64_t offset, size_t wanted) {
 }
 
 uint64_t stream_size(Stream *stream) {
-    if (!stream->archive) {
+    if (!stream->pull) {
         return stream->file_size;
     }
     stream_run(stream, UINT64_MAX, 1);
     return stream->start + stream->filled;
+}
+
+void stream_begin_digest(Stream *stream) {
+    stream->digest = ARENA_NEW(stream->arena, SHA256_CTX);
+    SHA256_Init(stream->digest);
+    SHA256_Update(stream->digest, stream->window, stream->filled);
+}
+
+const char *stream_end_digest(Arena *arena, Stream *stream) {
+    if (!stream->digest) {
+        return NULL;
+    }
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    stream_size(stream);
+    SHA256_Final(digest, stream->digest);
+    stream->digest = NULL;
+    Text text = {.arena = stream->arena};
+    for (size_t i = 0; i < sizeof digest; i++) {
+        text_add(&text, "%02x", digest[i]);
+    }
+    return text_copy(arena, text_string(&text));
 }

@@ -1,6 +1,8 @@
 #include "cli/check/support.h"
 
+#include "core/knowledge/driver_symbols.h"
 #include "core/knowledge/toolkits.h"
+#include "core/rules/gpu_drivers.h"
 
 #include <sys/param.h>
 
@@ -26,8 +28,10 @@ static Verdict worst_verdict(InventoryList files, Platform platform, const Reque
     return worst;
 }
 
-static void add_needs(Arena *arena, Support *support, const Inventory *file) {
+void support_add_driver(Support *support, const Inventory *file) {
     Version cuda = runtime_least_driver(file_runtime(file));
+    Version for_functions = file->driver_function ? driver_symbol_since(file->driver_function) : cuda;
+    cuda = version_compare(for_functions, cuda) > 0 && toolkit_of(for_functions) ? for_functions : cuda;
     FOR_EACH (set, file->target_sets) {
         FOR_EACH (image, (*set)->images) {
             if (image->compression == COMPRESSION_ZSTD && version_compare(cuda, FIRST_CUDA_WITH_ZSTD) < 0) {
@@ -41,7 +45,12 @@ static void add_needs(Arena *arena, Support *support, const Inventory *file) {
         support->least_cuda = cuda;
         support->least_driver = is_runtimes ? floor : toolkit_of(cuda)->driver;
     }
-    FOR_EACH (soname, file->needed) {
+}
+
+static void add_libraries(Arena *arena, Support *support, const Inventory *file) {
+    StringList sonames = file_opens(arena, file);
+    LIST_APPEND(arena, &sonames, file->needed)
+    FOR_EACH (soname, sonames) {
         if (soname_is_cuda(*soname)) {
             strings_add_once(arena, &support->libraries, *soname);
         }
@@ -52,15 +61,16 @@ Support support_of(Arena *arena, InventoryList files, const Request *request) {
     Support support = {0};
     for (const Capability *capability = capabilities; capability < capabilities + capability_count; capability++) {
         Gpu gpu = {.sm = capability->sm};
-        Verdict verdict = is_worth_listing(capability, files) && !driver_refusal(arena, request->driver, gpu)
-                              ? worst_verdict(files, request_platform(request, gpu), request)
+        Verdict verdict = is_worth_listing(capability, files) && driver_drives(request->driver.cuda, gpu)
+                              ? worst_verdict(files, fleet_platform(gpu, request->driver), request)
                               : VERDICT_COUNT;
         if (verdict != VERDICT_COUNT) {
             LIST_PUSH(arena, &support.gpus[verdict], gpu_text(arena, gpu));
         }
     }
     FOR_EACH (file, files) {
-        add_needs(arena, &support, *file);
+        support_add_driver(&support, *file);
+        add_libraries(arena, &support, *file);
     }
     return support;
 }

@@ -1,6 +1,9 @@
 #include "cli/check/units.h"
 
+#include "cli/check/image/saved_image.h"
+#include "core/facts/release.h"
 #include "core/knowledge/sonames.h"
+#include "core/rules/gpu_drivers.h"
 
 Version file_runtime(const Inventory *file) {
     FOR_EACH (soname, file->needed) {
@@ -11,7 +14,8 @@ Version file_runtime(const Inventory *file) {
             return linked.major == 11 ? VERSION2(11, releases.last % 100) : VERSION2(linked.major, linked.minor);
         }
     }
-    return file->toolkit;
+    /* The marks of a static runtime tell less than the code does, unless they tell of a later major release. */
+    return file->static_runtime.major > file->toolkit.major ? file->static_runtime : file->toolkit;
 }
 
 /* A device link of nothing but PTX leaves an empty fatbin. */
@@ -61,4 +65,52 @@ bool inventory_needs_data(const Inventory *file, const Request *request) {
     SCOPED_ARENA(scratch);
     return request_is_thorough(request) ||
            LIST_FIND(platform, request->platforms, !inventory_coverage(&scratch, file, platform, request).native);
+}
+
+/* The table is of the makers' own builds. conda's, and vendors' with a "+" in the version, are for other libraries. */
+static bool is_an_official_build(Arena *arena, const Inventory *file) {
+    if (path_is_in_a_jar(file->path) || strstr(file->path, ".whl!/") || !file->image) {
+        return !file->on_disk && !strstr(file->path, ".conda!/");
+    }
+    Distribution owner = owner_of(arena, file->image->root, file->inside).package;
+    return owner.installer == INSTALLER_PIP && !owner.is_from_no_index && !strchr(owner.version, '+');
+}
+
+StringList file_opens(Arena *arena, const Inventory *file) {
+    const Package *package = package_of(file->path);
+    const Release *found = NULL;
+    FOR_EACH_RELEASE (release, package) {
+        if (release->opens && file->counted && version_compare(release->cuda, file->toolkit) == 0) {
+            found = release;
+        }
+    }
+    return found && is_an_official_build(arena, file) ? release_opens(arena, found) : (StringList){0};
+}
+
+const Platform *file_platform(const Inventory *file, const Request *request, size_t gpu) {
+    return &(file->image ? file->image->platforms : request->platforms).items[gpu];
+}
+
+Coverage file_verdict(Arena *arena, const Inventory *file, const Request *request, size_t gpu) {
+    FleetGpu given = request->fleet.items[gpu];
+    Coverage coverage = inventory_coverage(arena, file, file_platform(file, request, gpu), request);
+    coverage.verdict = driver_drives(given.driver.cuda, given.gpu) ? coverage.verdict : VERDICT_FAILS;
+    return coverage;
+}
+
+bool file_has_verdicts(const Inventory *file, const Request *request) {
+    PlatformList platforms = file->image ? file->image->platforms : request->platforms;
+    return file->counted || LIST_FIND(platform, platforms, driver_is_too_old(platform->driver, file_runtime(file)));
+}
+
+GpuCodeFacts file_code_facts(const Inventory *file, const Platform *platform, Coverage coverage) {
+    return (GpuCodeFacts){.met = MET_BY_READING,
+                          .path = file->path,
+                          .module = coverage.culprit->module,
+                          .linked = coverage.culprit->unit->module.images,
+                          .platform = *platform,
+                          .file = coverage,
+                          .needed = file->needed,
+                          .toolkit = file->toolkit,
+                          .stops_the_context = coverage.culprit->stops_the_context};
 }

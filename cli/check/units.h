@@ -12,3 +12,18 @@ bool inventory_needs_data(const Inventory *file, const Request *request);
 
 /* The release of the CUDA runtime that the file uses or, for a module, of its machine code; may be unknown. */
 Version file_runtime(const Inventory *file);
+
+/* The libraries that the file is known to open by name, as TensorFlow's does. The arena owns the result. */
+StringList file_opens(Arena *arena, const Inventory *file);
+
+/* The platform of one of the request's GPUs, with the driver that this file's process gets. */
+const Platform *file_platform(const Inventory *file, const Request *request, size_t gpu);
+
+/* Its coverage there, which fails whatever the file holds if the GPU's driver does not drive it. */
+Coverage file_verdict(Arena *arena, const Inventory *file, const Request *request, size_t gpu);
+
+/* Whether it has GPU code, or else a runtime that one of the drivers is too old for. */
+bool file_has_verdicts(const Inventory *file, const Request *request);
+
+/* For a coverage that has a culprit. */
+GpuCodeFacts file_code_facts(const Inventory *file, const Platform *platform, Coverage coverage);

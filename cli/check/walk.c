@@ -1,6 +1,7 @@
 #include "cli/check/walk.h"
 
 #include "core/facts/file.h"
+#include "core/facts/root.h"
 
 #include <errno.h>
 #include <linux/magic.h>
@@ -53,7 +54,7 @@ static DiskFile *new_file(Walker *walker, const char *path) {
 
 static void add_unread(Walker *walker, const char *path, const char *reason, bool harmless) {
     DiskFile *file = new_file(walker, path);
-    LIST_PUSH(walker->arena, &file->harvest.unread, (Unread){path, reason, harmless, NULL});
+    LIST_PUSH(walker->arena, &file->harvest.unread, (Unread){.path = path, .reason = reason, .harmless = harmless});
     LIST_PUSH(walker->arena, &walker->walk.by_path[walker->path_index], file);
 }
 
@@ -96,16 +97,40 @@ static void add_folder(Walker *walker, const char *folder) {
     }
 }
 
+/* Empty unless the folder is an image. */
+static DiskFileList image_parts(Arena *arena, const char *folder) {
+    static const char *const patterns[] = {"oci-layout", "index.json", "manifest.json", "blobs/*/*"};
+    SCOPED_ARENA(scratch);
+    DiskFileList parts = {0};
+    for (size_t i = 0; i < COUNT_OF(patterns) && (i == 0 || parts.count); i++) {
+        StringList paths = root_glob(&scratch, NULL, folder, patterns[i]);
+        FOR_EACH (path, paths) {
+            struct stat status;
+            if (stat(*path, &status) == 0 && S_ISREG(status.st_mode)) {
+                DiskFile part = {.path = text_copy(arena, *path), .size = (uint64_t)status.st_size};
+                LIST_PUSH(arena, &parts, (DiskFile *)arena_copy(arena, &part, sizeof part));
+            }
+        }
+    }
+    return parts;
+}
+
 static void add(Walker *walker, const char *path, const struct stat *status, bool named) {
     Visit *first_visit = visit(walker, status);
     if (!first_visit) {
         return;
     }
-    if (S_ISDIR(status->st_mode)) {
+    DiskFileList parts = S_ISDIR(status->st_mode) ? image_parts(walker->arena, path) : (DiskFileList){0};
+    if (S_ISDIR(status->st_mode) && !parts.count) {
         add_folder(walker, path);
-    } else if (S_ISREG(status->st_mode)) {
+    } else if (S_ISREG(status->st_mode) || parts.count) {
+        path = parts.count ? path_folder(walker->arena, parts.items[0]->path) : path;
         DiskFile *file = first_visit->file = first_visit->file ? first_visit->file : new_file(walker, path);
-        file->size = (uint64_t)status->st_size;
+        file->size = parts.count ? 0 : (uint64_t)status->st_size;
+        file->parts = file->parts.count ? file->parts : parts;
+        FOR_EACH (part, parts) {
+            file->size += (*part)->size;
+        }
         file->named |= named;
         file->is_regular = true;
         LIST_PUSH(walker->arena, &walker->walk.by_path[walker->path_index], file);

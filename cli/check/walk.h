@@ -3,15 +3,17 @@
 
 #include "cli/check/scan.h"
 
-typedef struct {
+typedef struct DiskFile DiskFile;
+typedef LIST_OF(DiskFile *) DiskFileList;
+
+struct DiskFile {
     const char *path;
     uint64_t size;
     bool named;
-    bool is_regular; /* false for what only stands for a path that cannot be read */
-    Harvest harvest; /* so far, only why a path could not be followed */
-} DiskFile;
-
-typedef LIST_OF(DiskFile *) DiskFileList;
+    bool is_regular;    /* false for what only stands for a path that cannot be read */
+    DiskFileList parts; /* for a folder in OCI's layout, which is read as one file */
+    Harvest harvest;    /* so far, only why a path could not be followed */
+};
 
 typedef struct {
     DiskFileList files;    /* in the order of the paths, then of their names */

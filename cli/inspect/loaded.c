@@ -1,5 +1,6 @@
 /* The files that a process has loaded, as facts for the rules that the shim uses. */
-#include "cli/check/findings.h"
+#include "cli/check/survey.h"
+#include "cli/check/units.h"
 #include "cli/inspect/inspection.h"
 #include "core/facts/file.h"
 #include "core/facts/root.h"
@@ -116,9 +117,9 @@ static ReadFiles read_code(Arena *arena, const Root *root, StringList paths, Req
 
 /* With several GPUs open, a file is unfit only if it fits none of them. */
 static void add_unfit(Arena *arena, const Inspected *one, StringList paths, ReadFiles *known, RunningFacts *facts) {
-    Request request = {.driver = driver_cuda_level(facts->machine), .elsewhere = true};
+    Request request = {.driver.cuda = driver_cuda_level(facts->machine), .elsewhere = true};
     FOR_EACH (gpu, facts->libraries.gpus) {
-        LIST_PUSH(arena, &request.platforms, request_platform(&request, *gpu));
+        LIST_PUSH(arena, &request.platforms, fleet_platform(*gpu, request.driver));
     }
     ReadFiles files = read_code(arena, one->subject->process->host.root, paths, request, known);
     Verdict failing = one->sighting.activity.is_under_the_shim ? VERDICT_FAILS : VERDICT_FALLBACK;

@@ -98,7 +98,7 @@ static CudaRange cuda_in_use(const Loader *loader, const LoadFacts *facts) {
     return found.first || !wheel ? found : cuda_range_of((Version){.major = wheel->cuda.major, .parts = 1});
 }
 
-static void gather_surroundings(Loader *loader, LoadFacts *facts) {
+void load_facts_look_around(Loader *loader, LoadFacts *facts) {
     const Need *first = &facts->needs.items[0];
     bool is_absent = facts->absent.count && first == facts->absent.items[0].need;
     const SharedObject *near = first->found && !is_absent ? first->found : first->asker;
@@ -140,7 +140,7 @@ static Unmappable unmappable_file(NeedList needs, const char *error) {
                : (Unmappable){0};
 }
 
-LoadFacts load_facts_gather(Loader *loader, NeedList needs, const char *error) {
+LoadFacts load_facts_find(Loader *loader, NeedList needs, const char *error) {
     LoadFacts facts = {.needs = needs, .processor = loader->machine == EM_AARCH64 ? "aarch64" : "x86-64"};
     FOR_EACH (need, needs) {
         if (!need->found && !is_driver_library(path_name(need->name))) {
@@ -151,8 +151,13 @@ LoadFacts load_facts_gather(Loader *loader, NeedList needs, const char *error) {
     }
     unmet_check_symbols(loader, &facts, error);
     facts.unmappable = unmappable_file(needs, error);
+    return facts;
+}
+
+LoadFacts load_facts_gather(Loader *loader, NeedList needs, const char *error) {
+    LoadFacts facts = load_facts_find(loader, needs, error);
     if (facts.absent.count || facts.unmet.count || facts.unmappable.path) {
-        gather_surroundings(loader, &facts);
+        load_facts_look_around(loader, &facts);
     }
     return facts;
 }

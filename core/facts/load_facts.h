@@ -51,12 +51,17 @@ typedef struct {
     const char *owned_file; /* that file or, if no package has it, the one that asks for an absent library */
     const char *pip_folder; /* that it is in, such as site-packages; may be NULL */
     Constraints constraints;
+    const char *image; /* the saved image that all this is in, or NULL; for the caller to set */
 } LoadFacts;
 
 /* `needs` is from loader_load or loader_start. `error` is what this process's loader said of it, or NULL.
  * The driver's libraries count as present: their absence has causes of its own. A function that libcuda lacks counts.
  */
 LoadFacts load_facts_gather(Loader *loader, NeedList needs, const char *error);
+
+/* Its two steps: what is wrong, and then, which takes time, what the fixes need to know. */
+LoadFacts load_facts_find(Loader *loader, NeedList needs, const char *error);
+void load_facts_look_around(Loader *loader, LoadFacts *facts);
 
 /* Whether the search for libcuda.so.1 is among these, and failed. */
 bool needs_lack_driver(NeedList needs);

@@ -58,6 +58,7 @@ typedef struct {
     const LoadFacts *load; /* one that fails, or will */
     LoadPurpose purpose;
     bool gpu_is_meant;         /* the process has one, or shows a sign that it was meant to */
+    bool needs_ldconfig;       /* the load is in an image, and works once the loader's cache is made anew */
     bool library_path_changed; /* since the process started */
     const Machine *machine;    /* if the load lacks the driver, or if runtimes are to be compared with it */
     LibraryParts parts;        /* in the order of loading */

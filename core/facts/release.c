@@ -33,3 +33,12 @@ const Release *release_of_file(Arena *arena, const char *path, Version *version)
     }
     return numbered;
 }
+
+StringList release_opens(Arena *arena, const Release *release) {
+    StringList sonames = text_split(arena, release->opens, " ");
+    FOR_EACH (stem, sonames) {
+        *stem = strcmp(*stem, "libcudnn") == 0 ? text_format(arena, "libcudnn.so.%d", release->cudnn.major)
+                                               : soname_in_toolkit(arena, *stem, release->cuda);
+    }
+    return sonames;
+}

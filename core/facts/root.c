@@ -35,6 +35,9 @@ static const char *read_link(Arena *arena, const Root *root, const char *path) {
 static const char *resolve_in_tree(Arena *arena, const Root *root, const char *path) {
     const char *walked = "";
     int links = 0;
+    if (*path != '/' && root->working_folder) {
+        path = text_format(arena, "%s/%s", root->working_folder, path);
+    }
     while (*(path += strspn(path, "/"))) {
         int length = (int)strcspn(path, "/");
         const char *next = text_format(arena, "%s/%.*s", walked, length, path);

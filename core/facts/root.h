@@ -21,7 +21,8 @@ typedef struct {
 struct Root {
     const char *folder;       /* that it is unpacked in; NULL if it has a reader */
     const RootReader *reader; /* NULL if it has a folder */
-    StringList environment;   /* with a reader: what a process in it starts with */
+    StringList environment;   /* with a reader: what a process in it starts with, and where */
+    const char *working_folder;
 };
 
 /* NULL for a NULL folder. */

@@ -93,19 +93,18 @@ bool dynamic_read(Arena *arena, Bytes bytes, Dynamic *dynamic) {
         return false;
     }
     dynamic->cut_short = !bytes_has(bytes, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
-    Bytes table = {0};
     for (size_t i = 0; i < header->e_phnum; i++) {
         Elf64_Phdr part = elf_segment(&dynamic->elf, i);
         Bytes contents = bytes_slice(bytes, part.p_offset, part.p_filesz);
         if (part.p_type == PT_DYNAMIC) {
-            table = contents;
+            dynamic->table = contents;
         } else if (part.p_type == PT_INTERP) {
             dynamic->interpreter = bytes_string(contents, 0);
         } else if (part.p_type == PT_LOAD && contents.size < part.p_filesz) {
             dynamic->cut_short = true;
         }
     }
-    read_table(arena, table, dynamic);
+    read_table(arena, dynamic->table, dynamic);
     return true;
 }
 

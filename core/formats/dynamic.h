@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     ElfFile elf;
+    Bytes table;             /* of the dynamic segment */
     bool cut_short;          /* a segment ends beyond the file */
     const char *interpreter; /* NULL for most libraries, and for a static program */
     const char *soname;      /* this and the two paths may be NULL */

@@ -1,34 +1,37 @@
 #include "core/formats/zip.h"
 
+/* Where an entry has the lengths of its name, its extra fields and its comment. */
 enum {
-    END_SIZE = 22,
-    END_DIRECTORY_OFFSET = 16,
-    LONGEST_COMMENT = 0xffff,
-    ENTRY_UNPACKED_SIZE = 24,
-    ENTRY_LENGTHS = 28, /* of the name, the extra fields and the comment */
-    ENTRY_NAME = 46
+    ENTRY_LENGTHS = 28
 };
 
-#define END_MARK "PK\5\6"
-#define ENTRY_MARK "PK\1\2"
-
-Bytes zip_directory(Bytes file) {
-    for (size_t back = END_SIZE; back <= file.size && back <= END_SIZE + LONGEST_COMMENT; back++) {
+Bytes zip_end_record(Bytes file) {
+    for (size_t back = ZIP_END_SIZE; back <= file.size && back <= ZIP_LONGEST_END; back++) {
         Bytes end = bytes_from(file, file.size - back);
-        if (bytes_start_with(end, END_MARK)) {
-            return bytes_from(file, bytes_u32(end, END_DIRECTORY_OFFSET));
+        if (bytes_start_with(end, ZIP_END_MARK)) {
+            return end;
         }
     }
     return (Bytes){0};
 }
 
-bool zip_next(Bytes *directory, ZipEntry *entry) {
-    if (!bytes_start_with(*directory, ENTRY_MARK)) {
-        return false;
+Bytes zip_directory(Bytes file) {
+    Bytes end = zip_end_record(file);
+    return end.size ? bytes_from(file, bytes_u32(end, ZIP_END_DIRECTORY_OFFSET)) : end;
+}
+
+size_t zip_entry_size(Bytes directory) {
+    if (directory.size < ZIP_ENTRY_SIZE || !bytes_start_with(directory, "PK\1\2")) {
+        return 0;
     }
-    size_t name_length = bytes_u16(*directory, ENTRY_LENGTHS);
-    *entry = (ZipEntry){bytes_slice(*directory, ENTRY_NAME, name_length), bytes_u32(*directory, ENTRY_UNPACKED_SIZE)};
-    *directory = bytes_from(*directory, ENTRY_NAME + name_length + bytes_u16(*directory, ENTRY_LENGTHS + 2) +
-                                            bytes_u16(*directory, ENTRY_LENGTHS + 4));
-    return true;
+    return (size_t)ZIP_ENTRY_SIZE + bytes_u16(directory, ENTRY_LENGTHS) + bytes_u16(directory, ENTRY_LENGTHS + 2) +
+           bytes_u16(directory, ENTRY_LENGTHS + 4);
+}
+
+bool zip_next(Bytes *directory, ZipEntry *entry) {
+    size_t size = zip_entry_size(*directory);
+    *entry = (ZipEntry){bytes_slice(*directory, ZIP_ENTRY_SIZE, bytes_u16(*directory, ENTRY_LENGTHS)),
+                        bytes_u32(*directory, ZIP_ENTRY_UNPACKED_SIZE)};
+    *directory = bytes_from(*directory, size);
+    return size > 0;
 }

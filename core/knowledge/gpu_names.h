@@ -10,3 +10,19 @@ Gpu product_named(Arena *arena, const char *typed);
 
 /* Up to `most` known names that are spelled like it. */
 StringList products_near(Arena *arena, const char *typed, size_t most);
+
+typedef enum {
+    MARKET_UNKNOWN,
+    MARKET_GEFORCE,
+    MARKET_TITAN,
+    MARKET_WORKSTATION,
+    MARKET_DATA_CENTRE,
+    MARKET_JETSON
+} GpuMarket;
+
+/* By its name or, for a compute capability that only one market has, by that. */
+GpuMarket gpu_market(Gpu gpu);
+
+/* The words that NVIDIA's container toolkit may have for its brand, which also depends on the driver and on whether the
+ * GPU is virtual. NULL if that is unknown. */
+const char *gpu_brands(Gpu gpu);

@@ -57,7 +57,7 @@ const Capability capabilities[] = {
                  "Quadro M5500, Quadro M6000, Quadro M3000 SE, Quadro M5000 SE, Quadro M3000M, Quadro M4000M, "
                  "Quadro M5000M, GTX 950, GTX 960, GTX 965M, GTX 970, GTX 970M, GTX 980, GTX 980M, GTX TITAN X"},
     {.sm = 53, MAXWELL, .first_toolkit = V(7, 0), .last_toolkit = V(12, 9), .tegra = true,
-     .products = "Jetson Nano, Jetson TX1"},
+     .products = "Jetson Nano, Jetson TX1, Tegra X1"},
     {.sm = 60, PASCAL, .first_toolkit = V(8, 0), .last_toolkit = V(12, 9), .last_driver_branch = 580,
      .pci_ids = "15c0-15ff",
      .products = "Tesla P100, Quadro GP100"},
@@ -70,7 +70,7 @@ const Capability capabilities[] = {
                  "GeForce MX330, GeForce MX350, P104-100, P104-101, P104-101 (GP104), P106-090, P106-100, "
                  "Matrox D-Series D1450, Matrox D-Series D1480"},
     {.sm = 62, PASCAL, .first_toolkit = V(8, 0), .last_toolkit = V(12, 9), .tegra = true,
-     .products = "Jetson TX2"},
+     .products = "Jetson TX2, Tegra X2"},
     {.sm = 70, VOLTA, .first_toolkit = V(9, 0), .last_toolkit = V(12, 9), .last_driver_branch = 580,
      .pci_ids = "1d80-1dff",
      .products = "Tesla V100, Tesla V100S, Tesla V100-SXM3-32GB-H, Tesla PG500-216, Tesla PG503-216, Quadro GV100, "
@@ -83,7 +83,7 @@ const Capability capabilities[] = {
                  "GTX 1630, GTX 1650, GTX 1660, RTX 2060, RTX 2070, RTX 2080, TITAN RTX, Quadro RTX 3000, "
                  "Quadro RTX 4000, Quadro RTX 5000, Quadro RTX 6000, Quadro RTX 8000, GeForce MX450, GeForce MX550, "
                  "CMP 30HX, CMP 40HX, CMP 50HX, DGX Display, Matrox D-Series D2450, Matrox D-Series D2480"},
-    {.sm = 80, AMPERE, .first_toolkit = V(11, 0),
+    {.sm = 80, AMPERE, .only_for_data_centres = true, .first_toolkit = V(11, 0),
      .pci_ids = "2080-20ff",
      .products = "A100, A800, A30, AX800, A100-PG509-200, PG506-232, PG509-210"},
     {.sm = 86, AMPERE, .first_toolkit = V(11, 1),
@@ -99,14 +99,14 @@ const Capability capabilities[] = {
      .products = "L2, L4, L20, L40, L40S, RTX 3050 A, RTX 4050, RTX 4060, RTX 4070, RTX 4080, RTX 4090, "
                  "RTX 4090D, RTX 500 Ada, RTX 1000 Ada, RTX 2000 Ada, RTX 2000E Ada, RTX 3000 Ada, RTX 3500 Ada, "
                  "RTX 4000 Ada, RTX 4500 Ada, RTX 5000 Ada, RTX 5880 Ada, RTX 6000 Ada"},
-    {.sm = 90, HOPPER, .first_toolkit = V(11, 8),
+    {.sm = 90, HOPPER, .only_for_data_centres = true, .first_toolkit = V(11, 8),
      .pci_ids = "2300-237f",
      .products = "H100, H200, H800, H20, GH200"},
-    {.sm = 100, BLACKWELL, .first_toolkit = V(12, 8), .needs_subnet_manager = true,
+    {.sm = 100, BLACKWELL, .only_for_data_centres = true, .first_toolkit = V(12, 8), .needs_subnet_manager = true,
      .pci_ids = "2900-29ff",
      .products = "B200, GB200, DRIVE P2021"},
     {.sm = 101, .renumbered_as = 110, BLACKWELL, .first_toolkit = V(12, 8), .last_toolkit = V(12, 9), .tegra = true},
-    {.sm = 103, BLACKWELL, .first_toolkit = V(12, 9), .needs_subnet_manager = true,
+    {.sm = 103, BLACKWELL, .only_for_data_centres = true, .first_toolkit = V(12, 9), .needs_subnet_manager = true,
      .pci_ids = "3180-31ff",
      .products = "B300, GB300"},
     {.sm = 107, RUBIN, .first_toolkit = V(13, 4)},

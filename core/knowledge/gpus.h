@@ -19,6 +19,7 @@ typedef struct {
     Version last_toolkit;   /* unknown while toolkits still target it */
     int last_driver_branch; /* 0 while drivers still support it */
     bool tegra;
+    bool only_for_data_centres;
     Version shares_code_since; /* the driver level from which this Tegra GPU runs its family's machine code */
     bool needs_open_module;
     bool needs_subnet_manager; /* its NVSwitch boards need NVLSM beside Fabric Manager, and hide their switches */

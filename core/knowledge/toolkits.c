@@ -1,6 +1,7 @@
 #include "core/knowledge/toolkits.h"
 
 #include "core/base/text.h"
+#include "core/knowledge/gpus.h"
 
 #define V(major, minor) {major, minor, 0, 2}
 
@@ -85,6 +86,20 @@ const Toolkit *toolkit_of_driver(Version driver) {
 Version cuda_of_driver(Version driver) {
     const Toolkit *toolkit = toolkit_of_driver(driver);
     return toolkit ? toolkit->cuda : (Version){0};
+}
+
+Version cuda_of_jetson_driver(Version driver) {
+    return driver.major == 540 && driver.minor >= 4 ? VERSION2(12, 6) : cuda_of_driver(driver);
+}
+
+Version last_driver_level(int sm) {
+    const Capability *capability = capability_of(sm);
+    return capability && capability->last_driver_branch ? cuda_of_driver(VERSION2(capability->last_driver_branch, 0)) : (Version){0};
+}
+
+bool branch_takes_compat(int branch) {
+    static const int branches[] = {418, 440, 450, 470, 510, 515, 525, 535, 550, 570, 580, 595};
+    return ARRAY_FIND(each, branches, *each == branch);
 }
 
 const Toolkit *toolkit_newest(void) {

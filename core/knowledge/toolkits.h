@@ -41,6 +41,15 @@ const Toolkit *toolkit_of_driver(Version driver);
 /* The same as a version, which is unknown if the table lacks it. */
 Version cuda_of_driver(Version driver);
 
+/* JetPack 6 numbers its drivers 540, which is no branch of the other GPUs'. */
+Version cuda_of_jetson_driver(Version driver);
+
+/* The CUDA level of the last driver for this compute capability; unknown while drivers still support it. */
+Version last_driver_level(int sm);
+
+/* Whether forward-compatibility packages are made for kernel modules of this branch. */
+bool branch_takes_compat(int branch);
+
 const Toolkit *toolkit_newest(void);
 
 /* The last release of a major one that has a successor. */

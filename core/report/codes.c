@@ -21,3 +21,8 @@ bool code_parse(const char *name, Code *code) {
     }
     return false;
 }
+
+const char *codes_near(Arena *arena, const char *name) {
+    StringList nearest = text_nearest(arena, name, (StringList){(const char **)names, CODE_COUNT, CODE_COUNT}, 3);
+    return nearest.count ? text_series(arena, nearest, "or") : "the code that a finding shows in brackets";
+}

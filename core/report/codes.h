@@ -1,7 +1,7 @@
 /* The stable code of each finding. Add a code when a cause needs a different fix; never rename one. */
 #pragma once
 
-#include <stdbool.h>
+#include "core/base/text.h"
 
 #define FINDING_CODES(X)                                                                                               \
     X(NO_KERNEL_IMAGE, "no-kernel-image")                                                                              \
@@ -71,3 +71,6 @@ typedef enum {
 
 const char *code_name(Code code);
 bool code_parse(const char *name, Code *code);
+
+/* What to write in place of a name that is no code. */
+const char *codes_near(Arena *arena, const char *name);

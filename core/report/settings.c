@@ -40,16 +40,10 @@ static bool is_switched_on(Arena *arena, BadSettings *complaints, const char *va
 }
 
 static BadSetting unknown_code(Arena *arena, const char *name) {
-    StringList codes = {0};
-    for (int code = 0; code < CODE_COUNT; code++) {
-        LIST_PUSH(arena, &codes, code_name((Code)code));
-    }
-    StringList nearest = text_nearest(arena, name, codes, 3);
     return (BadSetting){
         text_format(arena, "CUDAWHY_IGNORE/%s", name),
         text_format(arena, "CUDAWHY_IGNORE names %s, which is not the code of a finding", name), NULL,
-        text_format(arena, "write %s",
-                    nearest.count ? text_series(arena, nearest, "or") : "the code that a finding shows in brackets")};
+        text_format(arena, "write %s", codes_near(arena, name))};
 }
 
 static void read_ignored(Arena *arena, BadSettings *complaints) {

@@ -1,6 +1,7 @@
 #include "core/rules/code_check.h"
 
 #include "core/knowledge/packages.h"
+#include "core/rules/driver_functions.h"
 #include "core/rules/owners.h"
 #include "core/rules/rebuild.h"
 
@@ -32,14 +33,16 @@ static void soften(Finding *finding, const GpuCodeFacts *facts) {
     }
 }
 
+bool file_meets_requirement(const char *path, Verdict verdict, Requirement requirement, bool wants_details) {
+    return verdict == VERDICT_NATIVE || (verdict == VERDICT_JIT && requirement != REQUIRE_NATIVE) ||
+           (verdict == VERDICT_PARTIAL && !wants_details && file_is_nvidias(path));
+}
+
 Finding *rule_checked_file(Arena *arena, const GpuCodeFacts *facts, Requirement requirement, StringList unfit) {
     Verdict verdict = facts->file.verdict;
     bool is_nvidias = file_is_nvidias(facts->path);
-    if (verdict == VERDICT_JIT && requirement == REQUIRE_NATIVE) {
+    if (verdict == VERDICT_JIT) {
         return machine_code_required(arena, *facts);
-    }
-    if (verdict <= VERDICT_JIT || (verdict == VERDICT_PARTIAL && is_nvidias && !unfit.count)) {
-        return NULL;
     }
     Finding *finding = rule_gpu_code(arena, facts);
     /* Code for single GPUs is chosen among. Code that is labelled as fitting was meant to run here. */
@@ -48,6 +51,15 @@ Finding *rule_checked_file(Arena *arena, const GpuCodeFacts *facts, Requirement 
         soften(finding, facts);
     }
     finding_items(finding, "unfit", unfit);
+    return finding;
+}
+
+Finding *rule_checked_driver_function(Arena *arena, const char *path, const char *function, const Constraints *constraints, bool may_go_uncalled) {
+    Finding *finding = rule_driver_function(arena, path, function, constraints, NULL);
+    if (may_go_uncalled) {
+        finding->severity = SEVERITY_WARNING;
+        finding_fact(finding, "effect", "the JVM loads it all the same, and ends if the program calls such a function");
+    }
     return finding;
 }
 

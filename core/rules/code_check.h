@@ -9,9 +9,15 @@ typedef enum {
     REQUIRE_NATIVE
 } Requirement;
 
-/* For the culprit of the file's coverage; NULL if the file meets the requirement.
+/* Whether there is nothing to say of it. */
+bool file_meets_requirement(const char *path, Verdict verdict, Requirement requirement, bool wants_details);
+
+/* For the culprit of the coverage of a file that does not.
  * `unfit` describes each fatbin that does not fit, and is given only if all details were asked for. */
 Finding *rule_checked_file(Arena *arena, const GpuCodeFacts *facts, Requirement requirement, StringList unfit);
+
+/* `may_go_uncalled` is for bindings in a jar, which import every function and are bound lazily. */
+Finding *rule_checked_driver_function(Arena *arena, const char *path, const char *function, const Constraints *constraints, bool may_go_uncalled);
 
 /* For a path that was required to hold GPU code. */
 Finding *rule_no_gpu_code(Arena *arena, const char *path);

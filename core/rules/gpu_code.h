@@ -24,7 +24,7 @@ typedef struct {
     const Module *module; /* the one behind the failure */
     ImageList linked;     /* of the whole fatbin, if `module` may be only a part of its device link */
     Platform platform;
-    GpuList gpus;           /* all of the machine's, which a fix must serve too; may be empty */
+    PlatformList others;    /* all of the machine's or the fleet's, which a fix must serve too; may be empty */
     Owner owner;            /* of the file; may be zeroed */
     Coverage file;          /* of all the code in that file, if it was counted */
     StringList needed;      /* the sonames that the file needs, which tell its package */

@@ -21,6 +21,18 @@ static void advise_doing_without_first(Finding *finding) {
     }
 }
 
+static void place_in_image(Finding *finding, const Process *process) {
+    finding_text(finding, "image", process->load->image);
+    if (process->needs_ldconfig) {
+        finding_fact(finding, "effect", "none under NVIDIA's container toolkit, which runs ldconfig as a container starts; it fails where that is not used, as on GKE");
+    } else if (process->purpose == LOAD_MAY_NOT_BE) {
+        finding_fact(finding, "effect", "none, unless the program loads this file");
+    }
+    if (LIST_FIND(fix, finding->fixes, !strstr(*fix, "RUN ") && !strstr(*fix, "ENV "))) {
+        finding_fact(finding, "note", "the fixes belong in the image's Dockerfile, with RUN before a command and ENV in place of export");
+    }
+}
+
 static void weigh_load(Finding *finding, const Process *process, LoadPurpose purpose) {
     const SharedObject *asker = process->load->needs.items[0].asker;
     finding->when = purpose == LOAD_TRIED ? WHEN_NO_RELEASE_LOADS : WHEN_FOUND;
@@ -58,6 +70,9 @@ static FindingList judge_load(Arena *arena, const Process *process) {
     findings.count = purpose == LOAD_TRIED && findings.count ? 1 : findings.count;
     FOR_EACH (finding, findings) {
         weigh_load(*finding, process, purpose);
+        if (load->image) {
+            place_in_image(*finding, process);
+        }
         (*finding)->may_be_a_probe |=
             purpose == LOAD_TRIED && library_is_an_extra(path_name(load->needs.items[0].name));
     }

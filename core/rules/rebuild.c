@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_SM_WITH_SUFFIX = 90
+    FIRST_SM_WITH_SUFFIX = 90,
+    FIRST_CUDA_WITH_SUFFIX = 12
 };
 
 typedef LIST_OF(Arch) ArchList;
@@ -34,13 +35,16 @@ static bool driver_limits_toolkit(Version driver, Version toolkit, const Capabil
     return version_known(driver) && driver.major < toolkit.major && capability->first_toolkit.major <= driver.major;
 }
 
-static const char *toolkits_text(Arena *arena, const Capability *capability, Version driver) {
+static const char *toolkits_text(Arena *arena, const Capability *capability, Version driver, const char *which) {
     const char *first = version_text(arena, capability->first_toolkit);
     Version last = version_known(capability->last_toolkit) ? capability->last_toolkit : toolkit_newest()->cuda;
     if (driver_limits_toolkit(driver, last, capability)) {
         return capability->first_toolkit.major == driver.major
-                   ? text_format(arena, "CUDA %s or a later %d.x, for this driver", first, driver.major)
-                   : text_format(arena, "CUDA %s to %d.x, for this driver", first, driver.major);
+                   ? text_format(arena, "CUDA %s or a later %d.x, for %s", first, driver.major, which)
+                   : text_format(arena, "CUDA %s to %d.x, for %s", first, driver.major, which);
+    }
+    if (version_compare(capability->first_toolkit, capability->last_toolkit) == 0) {
+        return text_format(arena, "CUDA %s", first);
     }
     if (version_known(capability->last_toolkit)) {
         return text_format(arena, "CUDA %s to %s", first, version_text(arena, capability->last_toolkit));
@@ -76,11 +80,15 @@ static Arch target_for_gpu(const GpuCodeFacts *facts, int sm) {
 typedef struct {
     GpuList gpus;          /* the one that failed, then the others that one toolkit can target with it */
     Capability toolkits;   /* of which only the first and last toolkit are set; zeroed if the GPU is unknown */
-    const char *described; /* those toolkits, for this driver */
+    Version driver;        /* the oldest of theirs */
+    StringList left_out;   /* the GPUs that need a build of their own */
+    const char *described; /* those toolkits, for that driver */
     bool same_toolkit;     /* the one that built the file is among them */
 } Goal;
 
-static void add_gpu(Arena *arena, Goal *goal, Gpu gpu, Version driver) {
+static void add_gpu(Arena *arena, Goal *goal, const Platform *platform) {
+    Gpu gpu = platform->gpu;
+    Version driver = version_older(goal->driver, platform->driver);
     const Capability *capability = capability_of(gpu.sm);
     Capability both = goal->toolkits;
     if (capability && version_compare(capability->first_toolkit, both.first_toolkit) > 0) {
@@ -93,31 +101,36 @@ static void add_gpu(Arena *arena, Goal *goal, Gpu gpu, Version driver) {
                        (!version_known(driver) || both.first_toolkit.major <= driver.major);
     if (!goal->gpus.count || is_possible) {
         goal->toolkits = both;
+        goal->driver = driver;
         LIST_PUSH(arena, &goal->gpus, gpu);
+    } else if (capability && gpu.sm != goal->gpus.items[0].sm) {
+        strings_add_once(arena, &goal->left_out, gpu_text(arena, gpu));
     }
 }
 
 static Goal goal_of(Arena *arena, const GpuCodeFacts *facts, Version toolkit) {
-    Version driver = facts->platform.driver;
     Goal goal = {.described = "a CUDA release that knows this GPU"};
-    add_gpu(arena, &goal, facts->platform.gpu, driver);
+    add_gpu(arena, &goal, &facts->platform);
     if (!version_known(goal.toolkits.first_toolkit)) {
         return goal;
     }
-    FOR_EACH (gpu, facts->gpus) {
-        add_gpu(arena, &goal, *gpu, driver);
+    FOR_EACH (other, facts->others) {
+        add_gpu(arena, &goal, other);
     }
-    goal.described = toolkits_text(arena, &goal.toolkits, driver);
+    bool is_this_driver = version_compare(goal.driver, facts->platform.driver) == 0;
+    goal.described = toolkits_text(arena, &goal.toolkits, goal.driver, is_this_driver ? "this driver" : "the oldest driver");
     goal.same_toolkit = version_known(toolkit) && toolkit_targets(toolkit, &goal.toolkits) &&
-                        !driver_limits_toolkit(driver, toolkit, &goal.toolkits);
+                        !driver_limits_toolkit(goal.driver, toolkit, &goal.toolkits);
     return goal;
 }
 
 /* The old targets stay only where the same toolkit will do: another may refuse them. */
-static ArchList targets_to_build(Arena *arena, const GpuCodeFacts *facts, GpuList gpus, bool keeps_old_ones) {
+static ArchList targets_to_build(Arena *arena, const GpuCodeFacts *facts, const Goal *goal, bool keeps_old_ones) {
     ArchList targets = {0};
-    FOR_EACH (gpu, gpus) {
-        add_target(arena, &targets, target_for_gpu(facts, gpu->sm));
+    Version newest = version_older(goal->toolkits.last_toolkit, goal->driver);
+    bool has_suffixes = !version_known(newest) || newest.major >= FIRST_CUDA_WITH_SUFFIX;
+    FOR_EACH (gpu, goal->gpus) {
+        add_target(arena, &targets, has_suffixes ? target_for_gpu(facts, gpu->sm) : (Arch){.sm = gpu->sm});
     }
     ImageList built = facts->linked.count ? facts->linked : facts->module->images;
     FOR_EACH (image, built) {
@@ -188,7 +201,7 @@ static void fix_by_rebuilding(Finding *finding, const GpuCodeFacts *facts, const
                            package_owns_its_kernels(package) ? package->name : facts->owner.package.name);
     }
     const char *lead = text_format(arena, "%s for sm_%d%s", verb, facts->platform.gpu.sm, how);
-    ArchList targets = targets_to_build(arena, facts, goal->gpus, goal->same_toolkit && !package->builds_as_it_runs);
+    ArchList targets = targets_to_build(arena, facts, goal, goal->same_toolkit && !package->builds_as_it_runs);
     /* Who installed a package does not run its compiler, but can tell its build what to pass on. */
     if (facts->owner.package.installer && !package->name) {
         finding_fix(finding, "%s; with CMake: %s", lead, setting_text(arena, &package->builds[1], targets));
@@ -215,7 +228,7 @@ static const char *listing_command(Arena *arena, const Distribution *package) {
 static void fix_by_other_release(Finding *finding, const GpuCodeFacts *facts, const Package *package,
                                  const Goal *goal) {
     Arena *arena = finding->arena;
-    Constraints constraints = constraints_of(goal->gpus, facts->platform.driver);
+    Constraints constraints = constraints_of(goal->gpus, goal->driver);
     const char *release = release_for_gpus(arena, package, &facts->owner, &constraints);
     if (release) {
         finding_fix(finding, "%s", release);
@@ -294,6 +307,10 @@ bool fix_by_building_for_gpu(Finding *finding, const GpuCodeFacts *facts) {
                      toolkit_is_too_new(toolkit, capability) ? "no longer supports" : "is older than", sm);
     }
     Goal goal = goal_of(arena, facts, toolkit);
+    if (goal.left_out.count) {
+        finding_fact(finding, "limit", "no CUDA release serves both this GPU and %s with their drivers, so one build cannot",
+                     text_series(arena, goal.left_out, "or"));
+    }
     int last = cuda_range_of(goal.toolkits.last_toolkit).last;
     CudaRange toolkits = {cuda_range_of(goal.toolkits.first_toolkit).first, last ? last : INT_MAX};
     offer_overwritten(finding, &facts->owner, (Version){0}, toolkits);

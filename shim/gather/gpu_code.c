@@ -34,8 +34,11 @@ static GpuCodeFacts facts_on(Diagnosis *diagnosis, const CodeSource *source, con
                           .module = module_deciding(&source->module, platform),
                           .linked = source->module.images,
                           .platform = *platform,
-                          .gpus = driver_gpus(),
                           .fallback_off = settings.fallback == FALLBACK_OFF};
+    GpuList gpus = driver_gpus();
+    FOR_EACH (gpu, gpus) {
+        LIST_PUSH(diagnosis->arena, &facts.others, platform_of(*gpu, platform->driver));
+    }
     const Object *owner = gpu_code_owner(diagnosis, source);
     if (owner) {
         facts.path = path_resolve(diagnosis->arena, owner->path);

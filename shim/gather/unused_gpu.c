@@ -19,11 +19,7 @@ static NeedList all_needs(Loader *loader, const SharedObject *caller, const char
     if (!release) {
         return needs;
     }
-    StringList sonames = text_split(arena, release->opens, " ");
-    FOR_EACH (stem, sonames) {
-        *stem = strcmp(*stem, "libcudnn") == 0 ? text_format(arena, "libcudnn.so.%d", release->cudnn.major)
-                                               : soname_in_toolkit(arena, *stem, release->cuda);
-    }
+    StringList sonames = release_opens(arena, release);
     /* Someone's own build may be for another CUDA than the table's. */
     if (!strings_contain(sonames, name)) {
         return needs;

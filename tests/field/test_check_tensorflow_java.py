@@ -61,7 +61,7 @@ def test_the_jar_gives_what_cuobjdump_finds_in_its_library(version, tmp_path):
 def test_long_work_shows_progress_on_a_terminal():
     ours, theirs = pty.openpty()
     subprocess.run([CLI, "check", "--gpu", "70", jar("0.3.0")], stdout=subprocess.DEVNULL, stderr=theirs, check=True)
-    assert b"0 of 1 file checked" in os.read(ours, 4096)
+    assert b"0 of 1 file checked, " in os.read(ours, 4096)
 
 
 @pytest.fixture(scope="module", name="advice")

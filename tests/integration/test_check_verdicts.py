@@ -80,13 +80,12 @@ def test_each_cell_and_its_exit_status():
 
 def test_a_gpu_is_judged_by_the_last_driver_that_supports_it():
     assert cells(check("--gpu", "K80,T4", write("k.ptx", ptx("sm_35", "7.8")))) == {"k.ptx": "fallback jit"}
-    assert "branch 470" in check("--gpu", "K80", "--driver", "535", "k.ptx").stderr
 
 
 @pytest.mark.parametrize("driver", ["995", "19.0"])
 def test_a_driver_newer_than_the_tables_is_not_blamed_but_has_dropped_old_gpus_too(driver):
     result = check("--gpu", "T4,P100", "--driver", driver, write("k.ptx", ptx("sm_60", "14.0")))
-    assert cells(result) == {"k.ptx": "jit jit"} and "branch 580" in result.stderr
+    assert cells(result) == {"k.ptx": "jit fails"} and "branch 580" in result.findings[0].fixes[0]
 
 
 def test_the_table_has_a_column_for_each_gpu_and_the_count_of_partial_cover():

@@ -97,7 +97,7 @@ def built_files(words):
     """The words of a command that the build has to make."""
     for word in words:
         if isinstance(word, Written):
-            yield from word.inputs
+            yield from built_files(word.inputs)
         elif not isinstance(word, str):
             yield word
 

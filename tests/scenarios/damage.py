@@ -5,7 +5,7 @@ import struct
 CONTAINER_START = bytes.fromhex("50ed55ba01001000")
 CONTAINER_HEADER_SIZE = 16
 # Offsets in an entry's header.
-HEADER_SIZE, PAYLOAD_SIZE, UNCOMPRESSED_SIZE = 0x04, 0x08, 0x38
+HEADER_SIZE, PAYLOAD_SIZE, ARCHITECTURE, UNCOMPRESSED_SIZE = 0x04, 0x08, 0x1C, 0x38
 
 
 def _first_entry(data):
@@ -41,6 +41,11 @@ def container_past_the_end(data):
 
 def unpacks_to_a_terabyte(data):
     return _replaced(data, _first_entry(data) + UNCOMPRESSED_SIZE, struct.pack("<Q", 1 << 40))
+
+
+def labelled_for_sm_80(data):
+    """Its PTX keeps the target that its text has."""
+    return _replaced(data, _first_entry(data) + ARCHITECTURE, struct.pack("<I", 80))
 
 
 def merged(*fatbins):

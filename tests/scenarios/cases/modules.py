@@ -62,6 +62,10 @@ def bad_files():
     yield case("host-object", Written("program.cubin", lambda program: program, (LOAD_MODULE,)), FAILS)
     yield Case("module-cut-cubin", load(Written("cut.cubin", damage.cut_in_half, (GOOD_CUBIN,))), 200,
                [error("bad-module", "cut.cubin")])
+    mislabelled = Written("mislabelled.fatbin", damage.labelled_for_sm_80, (module("fatbin", "compute_120"),))
+    for name, file in [("alone", mislabelled), ("beside-usable-ptx", Written("both.fatbin", damage.merged, (PTX_FATBIN, mislabelled)))]:
+        yield Case(f"module-ptx-for-another-gpu-than-its-header-{name}", load(file), 218,
+                   [error("no-kernel-image", "the text says .target sm_120")])
     yield Case("module-missing-relative", load("kernels/absent.cubin"), 301,
                [error("bad-module", "kernels/absent.cubin", "working directory")])
     yield Case("module-missing-library", load("absent.cubin", "cuLibraryLoadFromFile"), FAILS,

@@ -1,0 +1,14 @@
+/* --exclude. A file that is left out gets no verdict, but still serves as another's library. */
+#pragma once
+
+#include "cli/check/harvest.h"
+
+typedef struct {
+    const char *pattern;
+    size_t files; /* that it took out of the check */
+} Exclusion;
+
+typedef LIST_OF(Exclusion) ExclusionList;
+
+/* Takes the files out of the harvest. The arena owns the result. */
+ExclusionList exclusions_apply(Arena *arena, StringList patterns, Harvest *harvest);

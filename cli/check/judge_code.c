@@ -1,0 +1,128 @@
+/* Each file's GPU code, runtime and driver functions, against each GPU and its driver. */
+#include "cli/check/image/saved_image.h"
+#include "cli/check/judgement.h"
+#include "cli/check/units.h"
+#include "core/knowledge/driver_symbols.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+static StringList unfit_fatbins(Arena *arena, const Inventory *file, const Coverage *coverage) {
+    StringList lines = {0};
+    FOR_EACH (judged, coverage->units) {
+        if (fit_runs(judged->fit)) {
+            continue;
+        }
+        LIST_PUSH(arena, &lines,
+                  text_format(arena, "%s with %s:", text_count(arena, judged->unit->fatbins, "fatbin"),
+                              images_text(arena, judged->module->images, judged->unit->module.images)));
+        FOR_EACH (fatbin, file->fatbins) {
+            if (fatbin->targets == judged->unit->origin && fatbin->role == judged->unit->role &&
+                fatbin_counts(fatbin)) {
+                LIST_PUSH(arena, &lines,
+                          text_format(arena, "  at byte %" PRIu64 "%s%s%s%s", fatbin->offset,
+                                      fatbin->member ? " of " : "", fatbin->member ? fatbin->member : "",
+                                      fatbin->kernel ? ", with kernel " : "", fatbin->kernel ? fatbin->kernel : ""));
+            }
+        }
+    }
+    return lines;
+}
+
+typedef struct {
+    CheckJudgement *judgement;
+    const Inventory *file;
+    Owner owner;
+    bool knows_owner;
+} FileJudge;
+
+/* Reading the installers' records takes longer than judging most files. */
+static const Owner *owner_of_file(FileJudge *judge) {
+    const Inventory *file = judge->file;
+    if (!judge->knows_owner) {
+        judge->owner = owner_of(judge->judgement->arena, file->image ? file->image->root : NULL, file->image ? file->inside : file->path);
+        judge->knows_owner = true;
+    }
+    return &judge->owner;
+}
+
+static Finding *toolkit_too_new(FileJudge *judge, const Platform *platform) {
+    return rule_toolkit_too_new(judge->judgement->arena, judge->file->path, owner_of_file(judge), file_runtime(judge->file), platform);
+}
+
+static Finding *verdict_finding(FileJudge *judge, const Platform *platform, Coverage coverage) {
+    Arena *arena = judge->judgement->arena;
+    const Request *request = judge->judgement->request;
+    const Inventory *file = judge->file;
+    if (coverage.driver_too_old) {
+        return toolkit_too_new(judge, platform);
+    }
+    if (!coverage.culprit || file_meets_requirement(file->path, coverage.verdict, request->requirement, request->verbose)) {
+        return NULL;
+    }
+    GpuCodeFacts facts = file_code_facts(file, platform, coverage);
+    facts.others = file->image ? file->image->platforms : request->platforms;
+    facts.owner = *owner_of_file(judge);
+    return rule_checked_file(arena, &facts, request->requirement, request->verbose ? unfit_fatbins(arena, file, &coverage) : (StringList){0});
+}
+
+/* For a file on this machine, the loader's model asks the real libcuda instead. */
+static Finding *driver_function_finding(const FileJudge *judge, Platform platform) {
+    const Inventory *file = judge->file;
+    const Request *request = judge->judgement->request;
+    if (!file->driver_function || !version_known(platform.driver) || driver_is_too_old(platform.driver, file_runtime(file)) ||
+        (file->on_disk && !request->elsewhere && !request->driver.text) ||
+        version_compare(driver_symbol_since(file->driver_function), platform.driver) <= 0) {
+        return NULL;
+    }
+    Constraints constraints = constraints_of((GpuList){&platform.gpu, platform.gpu.sm != 0, 1}, platform.driver);
+    bool may_go_uncalled = path_is_in_a_jar(file->path) && !file->binds_now && !file->counted && request->requirement == REQUIRE_SOME;
+    return rule_checked_driver_function(judge->judgement->arena, file->path, file->driver_function, &constraints, may_go_uncalled);
+}
+
+/* Returns whether it has fatbins that no verdict took in. */
+static bool judge_file(CheckJudgement *judgement, const Inventory *file) {
+    const Request *request = judgement->request;
+    FileJudge judge = {.judgement = judgement, .file = file};
+    bool has_unjudged = false;
+    for (size_t i = 0; i < request->platforms.count; i++) {
+        SCOPED_ARENA(scratch);
+        const Platform *platform = file_platform(file, request, i);
+        Coverage coverage = inventory_coverage(&scratch, file, platform, request);
+        judgement_add(judgement, verdict_finding(&judge, platform, coverage), i);
+        judgement_add(judgement, driver_function_finding(&judge, *platform), i);
+        Verdict own = coverage.verdict == VERDICT_PARTIAL && file_is_nvidias(file->path) ? VERDICT_NATIVE : coverage.verdict;
+        Verdict *worst = &judgement->gpus[i].worst;
+        if (file->counted) {
+            *worst = *worst == VERDICT_COUNT ? own : MAX(*worst, own);
+        }
+        has_unjudged |= !request_is_thorough(request) && coverage.native && file->kind == FILE_LOADABLE &&
+                        (!file->data_searched || LIST_FIND(set, file->target_sets, (*set)->fatbins[FATBIN_IN_DATA])) &&
+                        !LIST_FIND(unit, coverage.units, unit->unit->role == FATBIN_IN_DATA);
+    }
+    Platform any_gpu = {.driver = request->driver.cuda};
+    if (!request->platforms.count) {
+        judgement_add(judgement, driver_is_too_old(any_gpu.driver, file_runtime(file)) ? toolkit_too_new(&judge, &any_gpu) : NULL, EVERY_GPU);
+        judgement_add(judgement, driver_function_finding(&judge, any_gpu), EVERY_GPU);
+    }
+    return has_unjudged && !file_is_nvidias(file->path) && !file->is_repeat;
+}
+
+void judge_gpu_code(CheckJudgement *judgement) {
+    size_t with_unjudged = 0;
+    for (size_t i = 0; i < judgement->request->platforms.count; i++) {
+        judgement->gpus[i].worst = VERDICT_COUNT;
+    }
+    FOR_EACH (file, judgement->survey->files) {
+        with_unjudged += judge_file(judgement, *file);
+    }
+    FOR_EACH (path, judgement->survey->without_code) {
+        if (judgement->request->requirement != REQUIRE_SOME) {
+            judgement_add(judgement, rule_no_gpu_code(judgement->arena, *path), EVERY_GPU);
+        }
+    }
+    if (with_unjudged) {
+        judgement_leave_unchecked(judgement, "the data sections of %s, which may hold more GPU code; --verbose judges those too",
+                                  text_count(judgement->arena, with_unjudged, "file"));
+    }
+}
