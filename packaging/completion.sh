@@ -30,7 +30,7 @@ _cudawhy_words() {
     run,--fallback,*) printf '%s\n' auto off retarget ;;
     run,--crash,*) printf '%s\n' auto exact keep ;;
     *,*,-*) _cudawhy_options "$command" ;;
-    explain,* | run,--ignore,*) _cudawhy_codes ;;
+    explain,* | run,--ignore,* | check,--ignore,*) _cudawhy_codes ;;
     run,run,[^./~]* | run,--,[^./~]*) compgen -c -- "$word" ;;
     esac
 }

@@ -90,8 +90,7 @@ static int compare_images(const void *left, const void *right) {
     if (first->kind != second->kind) {
         return (int)second->kind - (int)first->kind;
     }
-    return first->arch.sm != second->arch.sm ? first->arch.sm - second->arch.sm
-                                             : first->arch.suffix - second->arch.suffix;
+    return arch_compare(image_target(first), image_target(second));
 }
 
 ImageList inventory_images(Arena *arena, const Inventory *file) {

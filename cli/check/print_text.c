@@ -21,7 +21,7 @@ static const char *heading_of(Arena *arena, const Request *request, size_t gpu) 
 
 static const char *cell_text(Arena *arena, const Coverage *coverage) {
     if (!coverage->fatbins && coverage->verdict == VERDICT_NATIVE) {
-        return "no code";
+        return "no kernels";
     }
     if (coverage->verdict != VERDICT_PARTIAL) {
         return verdict_name(coverage->verdict);

@@ -161,7 +161,7 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
     if (!elf_has_magic(head) && !module_is_gpu_code(&module)) {
         return why_not_code(item, module.format, head);
     }
-    Inventory own = {0};
+    Inventory own = {.path = item->path};
     Inventory *file = item->library ? &item->library->code : &own;
     size_t first = file->fatbins.count;
     FatbinSearch search = {.arena = scan->arena,

@@ -162,7 +162,7 @@ const char *scan_archive(Scan *scan, const Item *item, Packing packing) {
     if (!budget_spend(&scan->budget, COST_OF_AN_ARCHIVE)) {
         return NULL;
     }
-    Unpacking unpacking = {scan, item, archive_reader_open(item->stream, packing), .library.code.kind = FILE_OBJECT};
+    Unpacking unpacking = {scan, item, archive_reader_open(item->stream, packing), .library.code = {.path = item->path, .kind = FILE_OBJECT}};
     if (unpacking.reader->error) {
         return unpacking.reader->error;
     }

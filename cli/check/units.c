@@ -49,9 +49,14 @@ static void add_units(Arena *arena, CodeFile *code, const Inventory *file, Fatbi
     }
 }
 
+static bool has_refused_data(const Inventory *file, const Platform *platform) {
+    return !file_is_nvidias(file->path) &&
+           LIST_FIND(set, file->target_sets, (*set)->fatbins[FATBIN_IN_DATA] && fit_is_refused(fit_of((*set)->images, platform)));
+}
+
 Coverage inventory_coverage(Arena *arena, const Inventory *file, const Platform *platform, const Request *request) {
     CodeFile code = {.loader = {file_runtime(file), file->kind == FILE_MODULE ? LOADING_SINGLY : request->loading},
-                     .data_always_counts = request_is_thorough(request)};
+                     .data_always_counts = request_is_thorough(request) || has_refused_data(file, platform)};
     add_units(arena, &code, file, FATBIN_WHOLE);
     add_units(arena, &code, file, FATBIN_LINKED);
     if (!code.units.count || !has_linked_code(file)) {
@@ -63,8 +68,11 @@ Coverage inventory_coverage(Arena *arena, const Inventory *file, const Platform 
 
 bool inventory_needs_data(const Inventory *file, const Request *request) {
     SCOPED_ARENA(scratch);
+    /* TensorFlow has machine code for a GPU in .nv_fatbin, and in its data only PTX, which an older driver refuses. */
     return request_is_thorough(request) ||
-           LIST_FIND(platform, request->platforms, !inventory_coverage(&scratch, file, platform, request).native);
+           LIST_FIND(platform, request->platforms,
+                     !inventory_coverage(&scratch, file, platform, request).native ||
+                         (version_known(platform->driver) && version_compare(platform->driver, file->toolkit) < 0 && !file_is_nvidias(file->path)));
 }
 
 /* The table is of the makers' own builds. conda's, and vendors' with a "+" in the version, are for other libraries. */

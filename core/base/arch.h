@@ -10,8 +10,13 @@ typedef struct {
     char suffix; /* 'a' for this GPU alone, 'f' for its family, or 0 */
 } Arch;
 
+/* Like strcmp. */
+static inline int arch_compare(Arch left, Arch right) {
+    return left.sm != right.sm ? left.sm - right.sm : left.suffix - right.suffix;
+}
+
 static inline bool arch_equal(Arch left, Arch right) {
-    return left.sm == right.sm && left.suffix == right.suffix;
+    return arch_compare(left, right) == 0;
 }
 
 /* Reads "sm_90a", "compute_86", "sm86", "86" or "8.6", in lower case. Unknown for anything else. */

@@ -46,7 +46,7 @@ Finding *rule_checked_file(Arena *arena, const GpuCodeFacts *facts, Requirement 
     }
     Finding *finding = rule_gpu_code(arena, facts);
     /* Code for single GPUs is chosen among. Code that is labelled as fitting was meant to run here. */
-    bool may_go_unused = requirement == REQUIRE_SOME && !fit_is_mislabelled(facts->file.culprit->fit);
+    bool may_go_unused = requirement == REQUIRE_SOME && !fit_is_refused(facts->file.culprit->fit);
     if (verdict == VERDICT_PARTIAL && (is_nvidias || may_go_unused)) {
         soften(finding, facts);
     }

@@ -52,7 +52,7 @@ typedef enum {
     BLAME_JIT,
     BLAME_UNFIT,
     BLAME_STRIPPED,
-    BLAME_MISLABELLED,
+    BLAME_REFUSED,
     BLAME_HAS_FALLBACK,
     BLAME_FATAL,
     BLAME_STRIPPED_AND_FATAL
@@ -68,8 +68,8 @@ static Blame blame(const UnitFit *unit, bool something_runs) {
     if (!something_runs && fit_has_fallback(unit->fit)) {
         return BLAME_HAS_FALLBACK;
     }
-    if (fit_is_mislabelled(unit->fit)) {
-        return BLAME_MISLABELLED;
+    if (fit_is_refused(unit->fit)) {
+        return BLAME_REFUSED;
     }
     return unit->module->stripped ? BLAME_STRIPPED : BLAME_UNFIT;
 }

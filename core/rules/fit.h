@@ -37,9 +37,9 @@ static inline bool fit_runs(Fit fit) {
     return fit.kind == FIT_NATIVE || fit.kind == FIT_JIT;
 }
 
-/* Whether the header of some PTX promises the GPU, and its text is for others. */
-static inline bool fit_is_mislabelled(Fit fit) {
-    return fit.kind == FIT_NONE && fit.image;
+/* Whether there is code that is labelled for the GPU, and that the driver then refuses. */
+static inline bool fit_is_refused(Fit fit) {
+    return fit.image && !fit_runs(fit);
 }
 
 /* Whether a rewritten copy may run: what CUDAWHY_FALLBACK=auto tries. */

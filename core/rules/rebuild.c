@@ -40,8 +40,8 @@ static const char *toolkits_text(Arena *arena, const Capability *capability, Ver
     Version last = version_known(capability->last_toolkit) ? capability->last_toolkit : toolkit_newest()->cuda;
     if (driver_limits_toolkit(driver, last, capability)) {
         return capability->first_toolkit.major == driver.major
-                   ? text_format(arena, "CUDA %s or a later %d.x, for %s", first, driver.major, which)
-                   : text_format(arena, "CUDA %s to %d.x, for %s", first, driver.major, which);
+                   ? text_format(arena, "CUDA %s or a later %d.x, %s", first, driver.major, which)
+                   : text_format(arena, "CUDA %s to %d.x, %s", first, driver.major, which);
     }
     if (version_compare(capability->first_toolkit, capability->last_toolkit) == 0) {
         return text_format(arena, "CUDA %s", first);
@@ -53,9 +53,7 @@ static const char *toolkits_text(Arena *arena, const Capability *capability, Ver
 }
 
 static int compare_archs(const void *left, const void *right) {
-    const Arch *first = left;
-    const Arch *second = right;
-    return first->sm != second->sm ? first->sm - second->sm : first->suffix - second->suffix;
+    return arch_compare(*(const Arch *)left, *(const Arch *)right);
 }
 
 static void add_target(Arena *arena, ArchList *targets, Arch arch) {
@@ -118,7 +116,7 @@ static Goal goal_of(Arena *arena, const GpuCodeFacts *facts, Version toolkit) {
         add_gpu(arena, &goal, other);
     }
     bool is_this_driver = version_compare(goal.driver, facts->platform.driver) == 0;
-    goal.described = toolkits_text(arena, &goal.toolkits, goal.driver, is_this_driver ? "this driver" : "the oldest driver");
+    goal.described = toolkits_text(arena, &goal.toolkits, goal.driver, is_this_driver ? "for this driver" : "to suit the oldest driver");
     goal.same_toolkit = version_known(toolkit) && toolkit_targets(toolkit, &goal.toolkits) &&
                         !driver_limits_toolkit(goal.driver, toolkit, &goal.toolkits);
     return goal;

@@ -73,7 +73,7 @@ def test_the_shim_is_small_and_exports_only_its_hooks_and_its_api(dist, processo
 @pytest.mark.parametrize("processor", PROCESSORS)
 def test_each_library_that_is_linked_in_has_its_notice(dist, processor):
     sources = {"archive": "libarchive", "jansson": "jansson", "zstd": "libzstd", "lz4": "lz4", "z": "zlib", "bz2": "bzip2",
-               "lzma": "xz-utils"}
+               "lzma": "xz-utils", "crypto": "openssl"}
     commands = output_of("ninja", "-C", BUILD / "release" / processor, "-t", "commands", "cli", "shim")
     links = " ".join(line for line in commands.splitlines() if "--gc-sections" in line)
     linked = set(re.findall(r"(?: -l|/lib/lib)(\w+)", links)) - {"dl", "pthread", "m"}

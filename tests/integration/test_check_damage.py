@@ -106,7 +106,7 @@ def test_damage_never_turns_a_failure_into_a_pass(kind, packed_afterwards, unfit
     failed = {path.split("!")[0] for path, verdict in cells(result).items() if verdict == "fails"}
     assert "copy0" in failed - refused and len(refused) > len(copies) / 3
     passed = [name for name, copy in zip(names, copies) if name not in refused | failed
-              and not (kind == "tar" and unfit not in copy and copy.count(b"ustar") >= 4)]
+              and not (kind == "tar" and unfit not in copy and copy.startswith(whole[:whole.index(unfit)]))]
     assert passed == []
 
 
