@@ -63,7 +63,8 @@ static uint64_t add_up_directory(Stream *stream, uint64_t offset, ZipTally *list
 const char *zip_end_flaw(Stream *stream, uint64_t offset, ZipTally read) {
     ZipTally listed = {0};
     uint64_t stop = offset == UINT64_MAX ? offset : add_up_directory(stream, offset, &listed);
-    Bytes end = stop == UINT64_MAX ? (Bytes){0} : stream_peek(stream, stop, ZIP64_END_SIZE + ZIP64_LOCATOR_SIZE + ZIP_END_SIZE);
+    Bytes end =
+        stop == UINT64_MAX ? (Bytes){0} : stream_peek(stream, stop, ZIP64_END_SIZE + ZIP64_LOCATOR_SIZE + ZIP_END_SIZE);
     uint64_t size = bytes_u32(end, ZIP_END_DIRECTORY_SIZE);
     uint64_t start = bytes_u32(end, ZIP_END_DIRECTORY_OFFSET);
     if (bytes_start_with(end, ZIP64_END_MARK)) {

@@ -22,7 +22,7 @@ bool tar_is_blank(Bytes whole);
 typedef struct {
     uint64_t entries;
     uint64_t bytes;
-    uint64_t prefix;      /* the length of what comes before the first entry */
+    uint64_t prefix; /* the length of what comes before the first entry */
     bool prefix_is_unknown;
 } ZipTally;
 

@@ -102,7 +102,8 @@ ArchiveReader *archive_reader_open(Stream *stream, Packing packing) {
         archive_read_set_seek_callback(reader->archive, seek);
         archive_read_set_skip_callback(reader->archive, skip);
     }
-    reader->error = archive_read_open1(reader->archive) < ARCHIVE_WARN ? archive_trouble(stream->arena, reader->archive) : NULL;
+    reader->error =
+        archive_read_open1(reader->archive) < ARCHIVE_WARN ? archive_trouble(stream->arena, reader->archive) : NULL;
     return reader;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t position;
     uint64_t data_end; /* of a tar: after its last byte so far that is not zero */
     bool is_padded;
-    ZipTally zip; /* the caller adds the entries and their bytes */
+    ZipTally zip;      /* the caller adds the entries and their bytes */
     const char *error; /* why it cannot be opened, or NULL */
 } ArchiveReader;
 

@@ -83,7 +83,8 @@ const FileExcerpt *excerpt_of_elf(Arena *arena, const char *path, const Dynamic 
     }
     FOR_EACH (need, dynamic->version_needs) {
         keep_string(&cutter, need->name);
-        keep_string(&cutter, need == dynamic->version_needs.items || need[-1].library != need->library ? need->library : NULL);
+        keep_string(&cutter,
+                    need == dynamic->version_needs.items || need[-1].library != need->library ? need->library : NULL);
     }
     if (with_symbols) {
         keep_nvidias_symbols(&cutter, elf);
@@ -119,7 +120,8 @@ const FileExcerpt *excerpt_of_record(Arena *arena, const char *path, Stream *str
         }
         const uint8_t *end = memchr(line.data, '\n', line.size);
         line.size = end ? (size_t)(end + 1 - line.data) : line.size;
-        if (!record->words[0] || ARRAY_FIND(word, record->words, *word && bytes_find(line, bytes_of_string(*word)).size)) {
+        if (!record->words[0] ||
+            ARRAY_FIND(word, record->words, *word && bytes_find(line, bytes_of_string(*word)).size)) {
             text_add_bytes(&kept, line);
         }
     }

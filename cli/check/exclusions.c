@@ -14,7 +14,8 @@ static const char *plain_path(Arena *arena, const char *path) {
     return text_string(&plain);
 }
 
-/* The pattern may start at any folder of the path, and a folder or archive that it matches takes in all that it holds. */
+/* The pattern may start at any folder of the path, and a folder or archive that it matches takes in all that it holds.
+ */
 static bool matches(const char *pattern, const char *path) {
     SCOPED_ARENA(scratch);
     pattern = plain_path(&scratch, pattern);
@@ -40,7 +41,8 @@ ExclusionList exclusions_apply(Arena *arena, StringList patterns, Harvest *harve
         LIST_PUSH(arena, &exclusions, (Exclusion){*pattern, 0});
     }
     if (exclusions.count) {
-        harvest->files = LIST_FILTER(arena, file, harvest->files, stays(exclusions, (*file)->path, !(*file)->is_repeat));
+        harvest->files =
+            LIST_FILTER(arena, file, harvest->files, stays(exclusions, (*file)->path, !(*file)->is_repeat));
         harvest->unread = LIST_FILTER(arena, unread, harvest->unread, stays(exclusions, unread_extent(unread), true));
     }
     return exclusions;

@@ -32,9 +32,9 @@ typedef struct {
     const char *member;
     bool name_kernels;
     PlatformList only_for; /* if not empty, what matters to no verdict for these may be left unread */
-    Skeleton *skeleton; /* if set, it is shown the bytes between the fatbins */
-    RuntimeMarks *marks; /* likewise */
-    uint64_t barrier;   /* an offset that no fatbin lies across, or 0 */
+    Skeleton *skeleton;    /* if set, it is shown the bytes between the fatbins */
+    RuntimeMarks *marks;   /* likewise */
+    uint64_t barrier;      /* an offset that no fatbin lies across, or 0 */
 } FatbinSearch;
 
 /* Adds what lies between the offsets, with FATBIN_IN_DATA. Since the magic number also turns up by chance, a damaged

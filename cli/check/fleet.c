@@ -74,9 +74,11 @@ const char *gpu_refusal(Arena *arena, const char *name) {
         }
     }
     near = sm ? near : products_near(arena, name, NAMES_OFFERED);
-    return text_format(arena, "'%s' is not a GPU that cudawhy knows. %sAny GPU can be given by its compute capability, such as 8.6: "
-             "see nvidia-smi --query-gpu=compute_cap --format=csv",
-             name, near.count ? text_format(arena, "Did you mean %s? ", text_series(arena, near, "or")) : "");
+    return text_format(
+        arena,
+        "'%s' is not a GPU that cudawhy knows. %sAny GPU can be given by its compute capability, such as 8.6: "
+        "see nvidia-smi --query-gpu=compute_cap --format=csv",
+        name, near.count ? text_format(arena, "Did you mean %s? ", text_series(arena, near, "or")) : "");
 }
 
 static const char *without_driver(Arena *arena, const char *item) {
@@ -113,7 +115,8 @@ bool fleet_add_list(Arena *arena, Fleet *fleet, const char *list) {
             return false;
         }
     }
-    return fleet->count > 0 && items.count > 0 ? true : !complain("--gpu is empty; give a GPU such as sm_86 or 'RTX 3090'");
+    return fleet->count > 0 && items.count > 0 ? true
+                                               : !complain("--gpu is empty; give a GPU such as sm_86 or 'RTX 3090'");
 }
 
 static bool is_same_kind(const FleetGpu *left, const FleetGpu *right) {

@@ -1,4 +1,5 @@
-/* The output of `nvidia-smi --query-gpu=name,driver_version --format=csv` from many hosts, as people save and join it. */
+/* The output of `nvidia-smi --query-gpu=name,driver_version --format=csv` from many hosts, as people save and join it.
+ */
 #include "cli/check/fleet.h"
 #include "cli/check/inventory.h"
 #include "cli/commands.h"
@@ -111,7 +112,8 @@ static bool is_between_answers(const FleetReader *reader, Arena *scratch, const 
            text_matches("sep=?", line) ||
            (reader->has_columns && !strpbrk(line, ";\t") && (!strchr(line, ',') || strchr(line, '[')) &&
             (words.count == 1 || text_matches("([0-9]*)", last_word(line)) ||
-             (words.count == 2 && text_matches("[Hh]ost* [Nn]ode*", words.items[0]) && !text_ends_with(words.items[0], ":"))));
+             (words.count == 2 && text_matches("[Hh]ost* [Nn]ode*", words.items[0]) &&
+              !text_ends_with(words.items[0], ":"))));
 }
 
 static const char *field_at(StringList fields, ptrdiff_t index) {
@@ -138,12 +140,14 @@ static const char *driver_field(const FleetReader *reader, StringList fields, pt
 static const char *read_gpu(FleetReader *reader, Arena *scratch, const char *line) {
     StringList fields = fields_of(scratch, line);
     const char **field = LIST_FIND(each, fields, makers_name(*each));
-    field = field ? field : LIST_FIND(each, fields, !isdigit((unsigned char)**each) && look_up(reader, without_host(*each)).sm);
+    field = field ? field
+                  : LIST_FIND(each, fields, !isdigit((unsigned char)**each) && look_up(reader, without_host(*each)).sm);
     if (!field && is_between_answers(reader, scratch, line)) {
         return NULL;
     }
     if (!field || strstr(line, "NVIDIA-SMI")) {
-        return text_format(scratch, "names no GPU, so that host is not checked: %s", text_shortened(scratch, line, 100));
+        return text_format(scratch, "names no GPU, so that host is not checked: %s",
+                           text_shortened(scratch, line, 100));
     }
     const char *name = makers_name(*field) ? makers_name(*field) : without_host(*field);
     FleetGpu given = {.gpu = look_up(reader, name)};
@@ -152,14 +156,17 @@ static const char *read_gpu(FleetReader *reader, Arena *scratch, const char *lin
         given.gpu.name = text_copy(reader->arena, name);
     }
     if (!given.gpu.sm) {
-        return text_format(scratch, "is not checked: %s, which can be a column of this file", gpu_refusal(scratch, name));
+        return text_format(scratch, "is not checked: %s, which can be a column of this file",
+                           gpu_refusal(scratch, name));
     }
     const char *driver = driver_field(reader, fields, field - fields.items);
     given.driver = looks_like_a_driver(driver) ? driver_named(scratch, driver, given.gpu) : given.driver;
     if (!given.driver.text && *driver && !strstr(driver, "N/A")) {
         return text_format(scratch, "is not checked: '%s' is not a driver's version, such as 535.104.05", driver);
     }
-    if (!LIST_FIND(known, *reader->fleet, known->gpu.name == given.gpu.name && version_compare(known->driver.release, given.driver.release) == 0)) {
+    if (!LIST_FIND(known, *reader->fleet,
+                   known->gpu.name == given.gpu.name &&
+                       version_compare(known->driver.release, given.driver.release) == 0)) {
         given.driver.text = given.driver.text ? text_copy(reader->arena, given.driver.text) : NULL;
         LIST_PUSH(reader->arena, reader->fleet, given);
     }
@@ -214,7 +221,8 @@ bool fleet_add_file(Arena *arena, Fleet *fleet, const char *path, size_t *unread
         fclose(file);
     }
     if (!rest) {
-        return !complain("%s cannot be read: %s", path, error == EFBIG ? "it is over 64 MiB, which is the limit" : strerror(error));
+        return !complain("%s cannot be read: %s", path,
+                         error == EFBIG ? "it is over 64 MiB, which is the limit" : strerror(error));
     }
     Fleet own = {0};
     FleetReader reader = {arena, &own, .has_columns = strpbrk(rest, ",;\t")};
@@ -238,5 +246,8 @@ bool fleet_add_file(Arena *arena, Fleet *fleet, const char *path, size_t *unread
     }
     *unread_lines += unread;
     LIST_APPEND(arena, fleet, own)
-    return own.count || !complain("%s names no GPU; it should hold the output of nvidia-smi --query-gpu=name,driver_version --format=csv", path);
+    return own.count ||
+           !complain(
+               "%s names no GPU; it should hold the output of nvidia-smi --query-gpu=name,driver_version --format=csv",
+               path);
 }

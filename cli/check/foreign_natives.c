@@ -50,7 +50,8 @@ void judge_foreign_natives(CheckJudgement *judgement) {
             LIST_PUSH(arena, &all,
                       (ForeignNatives){.archive = archive,
                                        .processor = OWN_PROCESSOR,
-                                       .decides = !survey->files.count && (!judgement->request->elsewhere || survey->images.count)});
+                                       .decides = !survey->files.count &&
+                                                  (!judgement->request->elsewhere || survey->images.count)});
         }
         LIST_PUSH(arena, &all.items[all.count - 1].files, file->path + strlen(archive) + strlen("!/"));
         strings_add_once(arena, &all.items[all.count - 1].platforms, file->platform);

@@ -8,7 +8,7 @@ HarvestMark harvest_mark(const Harvest *harvest) {
 #undef X
 }
 
-void harvest_rewind(Harvest *harvest, HarvestMark mark) {
+void harvest_rewind(Harvest *harvest, HarvestMark mark){
 #define X(list) harvest->list.count = mark.list;
     EACH_LIST(X)
 #undef X

@@ -19,7 +19,7 @@ typedef LIST_OF(SavedImage *) SavedImageList;
 typedef struct {
     InventoryList files; /* those with fatbins, or that may need CUDA */
     UnreadList unread;
-    StringList libraries; /* the names of all that are for this platform */
+    StringList libraries;                  /* the names of all that are for this platform */
     LIST_OF(const FileExcerpt *) excerpts; /* of files in what may be an image's layer */
     SavedImageList images;
 } Harvest;

@@ -112,8 +112,8 @@ bool soname_is_cuda(const char *soname) {
 }
 
 bool inventory_involves_cuda(const Inventory *file) {
-    return file->fatbins.count || version_known(file->static_runtime) || (file->soname && soname_is_cuda(file->soname)) ||
-           LIST_FIND(soname, file->needed, soname_is_cuda(*soname));
+    return file->fatbins.count || version_known(file->static_runtime) ||
+           (file->soname && soname_is_cuda(file->soname)) || LIST_FIND(soname, file->needed, soname_is_cuda(*soname));
 }
 
 bool path_is_a_jar(const char *path) {

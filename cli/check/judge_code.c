@@ -40,14 +40,16 @@ typedef struct {
 static const Owner *owner_of_file(FileJudge *judge) {
     const Inventory *file = judge->file;
     if (!judge->knows_owner) {
-        judge->owner = owner_of(judge->judgement->arena, file->image ? file->image->root : NULL, file->image ? file->inside : file->path);
+        judge->owner = owner_of(judge->judgement->arena, file->image ? file->image->root : NULL,
+                                file->image ? file->inside : file->path);
         judge->knows_owner = true;
     }
     return &judge->owner;
 }
 
 static Finding *toolkit_too_new(FileJudge *judge, const Platform *platform) {
-    return rule_toolkit_too_new(judge->judgement->arena, judge->file->path, owner_of_file(judge), file_runtime(judge->file), platform);
+    return rule_toolkit_too_new(judge->judgement->arena, judge->file->path, owner_of_file(judge),
+                                file_runtime(judge->file), platform);
 }
 
 static Finding *verdict_finding(FileJudge *judge, const Platform *platform, Coverage coverage) {
@@ -57,27 +59,32 @@ static Finding *verdict_finding(FileJudge *judge, const Platform *platform, Cove
     if (coverage.driver_too_old) {
         return toolkit_too_new(judge, platform);
     }
-    if (!coverage.culprit || file_meets_requirement(file->path, coverage.verdict, request->requirement, request->verbose)) {
+    if (!coverage.culprit ||
+        file_meets_requirement(file->path, coverage.verdict, request->requirement, request->verbose)) {
         return NULL;
     }
     GpuCodeFacts facts = file_code_facts(file, platform, coverage);
     facts.others = file->image ? file->image->platforms : request->platforms;
     facts.owner = *owner_of_file(judge);
-    return rule_checked_file(arena, &facts, request->requirement, request->verbose ? unfit_fatbins(arena, file, &coverage) : (StringList){0});
+    return rule_checked_file(arena, &facts, request->requirement,
+                             request->verbose ? unfit_fatbins(arena, file, &coverage) : (StringList){0});
 }
 
 /* For a file on this machine, the loader's model asks the real libcuda instead. */
 static Finding *driver_function_finding(const FileJudge *judge, Platform platform) {
     const Inventory *file = judge->file;
     const Request *request = judge->judgement->request;
-    if (!file->driver_function || !version_known(platform.driver) || driver_is_too_old(platform.driver, file_runtime(file)) ||
+    if (!file->driver_function || !version_known(platform.driver) ||
+        driver_is_too_old(platform.driver, file_runtime(file)) ||
         (file->on_disk && !request->elsewhere && !request->driver.text) ||
         version_compare(driver_symbol_since(file->driver_function), platform.driver) <= 0) {
         return NULL;
     }
     Constraints constraints = constraints_of((GpuList){&platform.gpu, platform.gpu.sm != 0, 1}, platform.driver);
-    bool may_go_uncalled = path_is_in_a_jar(file->path) && !file->binds_now && !file->counted && request->requirement == REQUIRE_SOME;
-    return rule_checked_driver_function(judge->judgement->arena, file->path, file->driver_function, &constraints, may_go_uncalled);
+    bool may_go_uncalled =
+        path_is_in_a_jar(file->path) && !file->binds_now && !file->counted && request->requirement == REQUIRE_SOME;
+    return rule_checked_driver_function(judge->judgement->arena, file->path, file->driver_function, &constraints,
+                                        may_go_uncalled);
 }
 
 /* Returns whether it has fatbins that no verdict took in. */
@@ -91,7 +98,8 @@ static bool judge_file(CheckJudgement *judgement, const Inventory *file) {
         Coverage coverage = inventory_coverage(&scratch, file, platform, request);
         judgement_add(judgement, verdict_finding(&judge, platform, coverage), i);
         judgement_add(judgement, driver_function_finding(&judge, *platform), i);
-        Verdict own = coverage.verdict == VERDICT_PARTIAL && file_is_nvidias(file->path) ? VERDICT_NATIVE : coverage.verdict;
+        Verdict own =
+            coverage.verdict == VERDICT_PARTIAL && file_is_nvidias(file->path) ? VERDICT_NATIVE : coverage.verdict;
         Verdict *worst = &judgement->gpus[i].worst;
         if (file->counted) {
             *worst = *worst == VERDICT_COUNT ? own : MAX(*worst, own);
@@ -102,7 +110,9 @@ static bool judge_file(CheckJudgement *judgement, const Inventory *file) {
     }
     Platform any_gpu = {.driver = request->driver.cuda};
     if (!request->platforms.count) {
-        judgement_add(judgement, driver_is_too_old(any_gpu.driver, file_runtime(file)) ? toolkit_too_new(&judge, &any_gpu) : NULL, EVERY_GPU);
+        judgement_add(judgement,
+                      driver_is_too_old(any_gpu.driver, file_runtime(file)) ? toolkit_too_new(&judge, &any_gpu) : NULL,
+                      EVERY_GPU);
         judgement_add(judgement, driver_function_finding(&judge, any_gpu), EVERY_GPU);
     }
     return has_unjudged && !file_is_nvidias(file->path) && !file->is_repeat;
@@ -122,7 +132,8 @@ void judge_gpu_code(CheckJudgement *judgement) {
         }
     }
     if (with_unjudged) {
-        judgement_leave_unchecked(judgement, "the data sections of %s, which may hold more GPU code; --verbose judges those too",
+        judgement_leave_unchecked(judgement,
+                                  "the data sections of %s, which may hold more GPU code; --verbose judges those too",
                                   text_count(judgement->arena, with_unjudged, "file"));
     }
 }

@@ -49,16 +49,21 @@ static void judge_fleet(CheckJudgement *judgement) {
             LIST_PUSH(arena, &driverless, gpu_text(arena, given.gpu));
         }
         if (OWN_MACHINE != EM_AARCH64 && constraints_of((GpuList){&given.gpu, 1, 1}, (Version){0}).is_arm) {
-            judgement_leave_unchecked(judgement, "the processor of %s: it is an Arm, and only files for " OWN_PROCESSOR " were read",
-                                      gpu_text(arena, given.gpu));
+            judgement_leave_unchecked(
+                judgement, "the processor of %s: it is an Arm, and only files for " OWN_PROCESSOR " were read",
+                gpu_text(arena, given.gpu));
         }
     }
     if (driverless.count) {
-        judgement_leave_unchecked(judgement, "the driver%s: the newest that supports a GPU was assumed; give --driver, or write GPU@DRIVER",
-                                  driverless.count == request->fleet.count ? "" : text_format(arena, " of %s", text_series(arena, driverless, "and")));
+        judgement_leave_unchecked(
+            judgement, "the driver%s: the newest that supports a GPU was assumed; give --driver, or write GPU@DRIVER",
+            driverless.count == request->fleet.count
+                ? ""
+                : text_format(arena, " of %s", text_series(arena, driverless, "and")));
     }
     if (request->unread_lines) {
-        judgement_leave_unchecked(judgement, "%s of the fleet, which could not be read", text_count(arena, request->unread_lines, "line"));
+        judgement_leave_unchecked(judgement, "%s of the fleet, which could not be read",
+                                  text_count(arena, request->unread_lines, "line"));
     }
 }
 
@@ -66,9 +71,11 @@ static void note_unread_parts(CheckJudgement *judgement) {
     size_t compilers = 0;
     FOR_EACH (file, judgement->survey->files) {
         if ((*file)->needs_are_unknown) {
-            judgement_leave_unchecked(judgement, "the libraries that %s needs; unpack it and check it on disk", (*file)->path);
+            judgement_leave_unchecked(judgement, "the libraries that %s needs; unpack it and check it on disk",
+                                      (*file)->path);
         }
-        compilers += !file_is_nvidias((*file)->path) && LIST_FIND(name, (*file)->needed, text_starts_with(*name, "libnvrtc"));
+        compilers +=
+            !file_is_nvidias((*file)->path) && LIST_FIND(name, (*file)->needed, text_starts_with(*name, "libnvrtc"));
     }
     if (compilers && judgement->request->fleet.count) {
         judgement_leave_unchecked(judgement, "kernels that are compiled as the program runs; NVRTC is linked by %s",
@@ -93,8 +100,9 @@ static void count_finding(CheckJudgement *judgement, const JudgedFinding *judged
 }
 
 CheckJudgement judge_survey(Arena *arena, const Survey *survey, const Request *request) {
-    CheckJudgement judgement = {arena, request, survey, .gpus = arena_alloc(arena, request->fleet.count * sizeof(GpuOutcome)),
-                           .is_incomplete = any_harmful(survey->unread)};
+    CheckJudgement judgement = {arena, request, survey,
+                                .gpus = arena_alloc(arena, request->fleet.count * sizeof(GpuOutcome)),
+                                .is_incomplete = any_harmful(survey->unread)};
     judge_fleet(&judgement);
     judge_image_drivers(&judgement);
     judge_gpu_code(&judgement);

@@ -68,7 +68,8 @@ void judge_own_libraries(CheckJudgement *judgement) {
     FOR_EACH (file, survey->files) {
         if (request->fleet.count && !(*file)->image && (request->elsewhere || !(*file)->on_disk) &&
             (LIST_FIND(soname, (*file)->needed, cuda_library_of(*soname)) || file_opens(arena, *file).count)) {
-            judgement_leave_unchecked(judgement, "whether the machine that runs these files has their libraries; a saved image, or the unpacked files on that machine, would show it");
+            judgement_leave_unchecked(judgement, "whether the machine that runs these files has their libraries; a "
+                                                 "saved image, or the unpacked files on that machine, would show it");
         }
         /* A folder holds optional parts, and GPUs given by name are another machine's. */
         bool decides = (*file)->named && !request->elsewhere;

@@ -40,5 +40,6 @@ ArchiveNeedsList archive_needs(Arena *arena, const Survey *survey) {
     FOR_EACH (needs, all) {
         needs->optional = LIST_FILTER(arena, soname, needs->optional, !strings_contain(needs->libraries, *soname));
     }
-    return LIST_FILTER(arena, needs, all, needs->support.least_driver || needs->libraries.count || needs->optional.count);
+    return LIST_FILTER(arena, needs, all,
+                       needs->support.least_driver || needs->libraries.count || needs->optional.count);
 }

@@ -13,10 +13,14 @@ enum {
 static const char *heading_of(Arena *arena, const Request *request, size_t gpu) {
     FleetGpu given = request->fleet.items[gpu];
     const char *heading = text_printable(arena, gpu_heading(arena, given.gpu));
-    if (!given.driver.text || !LIST_FIND(other, request->fleet, version_compare(other->driver.cuda, given.driver.cuda) != 0)) {
+    if (!given.driver.text ||
+        !LIST_FIND(other, request->fleet, version_compare(other->driver.cuda, given.driver.cuda) != 0)) {
         return heading;
     }
-    return text_format(arena, "%s @%s", heading, version_text(arena, version_known(given.driver.release) ? (Version){.major = given.driver.release.major, .parts = 1} : given.driver.cuda));
+    return text_format(arena, "%s @%s", heading,
+                       version_text(arena, version_known(given.driver.release)
+                                               ? (Version){.major = given.driver.release.major, .parts = 1}
+                                               : given.driver.cuda));
 }
 
 static const char *cell_text(Arena *arena, const Coverage *coverage) {
@@ -71,7 +75,9 @@ static void print_line(Arena *arena, const char *label, const char *text) {
 
 static void print_least_driver(Arena *arena, const Support *support) {
     if (support->least_driver) {
-        print_line(arena, "driver", text_format(arena, "%s (CUDA %s) or newer", support->least_driver, version_text(arena, support->least_cuda)));
+        print_line(arena, "driver",
+                   text_format(arena, "%s (CUDA %s) or newer", support->least_driver,
+                               version_text(arena, support->least_cuda)));
     }
 }
 
@@ -83,8 +89,7 @@ static void print_support(Arena *arena, InventoryList files, const Request *requ
         supported += support.gpus[verdict].count;
     }
     if (!supported && support.gpus[VERDICT_FAILS].count) {
-        print_line(arena, "runs on",
-                   request->driver.text ? "no known GPU, with that driver" : "no known GPU");
+        print_line(arena, "runs on", request->driver.text ? "no known GPU, with that driver" : "no known GPU");
     }
     print_least_driver(arena, &support);
     print_line(arena, "libraries", text_join(arena, support.libraries, " "));
@@ -102,7 +107,8 @@ static void print_listing(Arena *arena, InventoryList with_code, InventoryList a
         print_support(arena, (InventoryList){file, 1, 1}, request);
     }
     Support together = support_of(arena, all, request);
-    if (with_code.count > 1 || (all.count > with_code.count && (together.libraries.count || (together.least_driver && !with_code.count)))) {
+    if (with_code.count > 1 ||
+        (all.count > with_code.count && (together.libraries.count || (together.least_driver && !with_code.count)))) {
         printf("%sAll the files together\n", with_code.count ? "\n" : "");
         print_support(arena, all, request);
     }
@@ -138,7 +144,8 @@ static void print_verdicts(Arena *arena, InventoryList files, const Request *req
         print_table(arena, rows, request);
     }
     if (rows.count < judged.count) {
-        printf("nothing is wrong with the GPU code in %zu of NVIDIA's libraries; --verbose lists them\n", judged.count - rows.count);
+        printf("nothing is wrong with the GPU code in %zu of NVIDIA's libraries; --verbose lists them\n",
+               judged.count - rows.count);
     }
 }
 
@@ -163,17 +170,23 @@ static void print_needs(Arena *arena, const ArchiveNeeds *needs) {
     print_least_driver(arena, &needs->support);
     print_line(arena, "libraries", text_join(arena, needs->libraries, " "));
     print_line(arena, "optional", text_join(arena, needs->optional, " "));
-    print_line(arena, "glibc", version_known(needs->glibc) ? text_format(arena, "%s or newer", version_text(arena, needs->glibc)) : "");
+    print_line(arena, "glibc",
+               version_known(needs->glibc) ? text_format(arena, "%s or newer", version_text(arena, needs->glibc)) : "");
 }
 
 static void print_left_out(Arena *arena, const CheckJudgement *judgement) {
     StringList lines = {0};
     FOR_EACH (exclusion, judgement->survey->exclusions) {
-        LIST_PUSH(arena, &lines, text_format(arena, "excluded: %s, by '%s'", exclusion->files ? text_count(arena, exclusion->files, "file") : "nothing", exclusion->pattern));
+        LIST_PUSH(arena, &lines,
+                  text_format(arena, "excluded: %s, by '%s'",
+                              exclusion->files ? text_count(arena, exclusion->files, "file") : "nothing",
+                              exclusion->pattern));
     }
     for (Code code = 0; code < CODE_COUNT; code++) {
         if (judgement->request->ignored[code]) {
-            LIST_PUSH(arena, &lines, text_format(arena, "ignored: %s of %s", text_count(arena, judgement->ignored[code], "finding"), code_name(code)));
+            LIST_PUSH(arena, &lines,
+                      text_format(arena, "ignored: %s of %s", text_count(arena, judgement->ignored[code], "finding"),
+                                  code_name(code)));
         }
     }
     FOR_EACH (what, judgement->unchecked) {
@@ -193,7 +206,9 @@ static const char *outcome_text(Arena *arena, const CheckJudgement *judgement, c
                                                           [VERDICT_COUNT] = "with no GPU code to judge"};
     StringList parts = {0};
     if (outcome->errors.count) {
-        LIST_PUSH(arena, &parts, text_format(arena, "with %s: %s", text_count(arena, outcome->counts[SEVERITY_ERROR], "error"), text_join(arena, outcome->errors, ", ")));
+        LIST_PUSH(arena, &parts,
+                  text_format(arena, "with %s: %s", text_count(arena, outcome->counts[SEVERITY_ERROR], "error"),
+                              text_join(arena, outcome->errors, ", ")));
     } else {
         LIST_PUSH(arena, &parts, judgement->is_incomplete ? "as something could not be read" : covers[outcome->worst]);
     }
@@ -211,18 +226,21 @@ static void print_gpus(Arena *arena, const CheckJudgement *judgement) {
     int width = 0;
     FOR_EACH (given, judgement->request->fleet) {
         const char *driver = given->driver.text ? text_format(arena, ", driver %s", given->driver.text) : "";
-        LIST_PUSH(arena, &names, text_printable(arena, text_format(arena, "%s%s:", gpu_heading(arena, given->gpu), driver)));
+        LIST_PUSH(arena, &names,
+                  text_printable(arena, text_format(arena, "%s%s:", gpu_heading(arena, given->gpu), driver)));
         width = MAX(width, (int)strlen(names.items[names.count - 1]));
     }
     for (size_t i = 0; i < names.count; i++) {
-        printf("%s%-*s %s, %s\n", i ? "" : "\n", width, names.items[i], gpu_result(judgement, i), outcome_text(arena, judgement, &judgement->gpus[i]));
+        printf("%s%-*s %s, %s\n", i ? "" : "\n", width, names.items[i], gpu_result(judgement, i),
+               outcome_text(arena, judgement, &judgement->gpus[i]));
     }
 }
 
 void print_conclusion_as_text(const CheckJudgement *judgement) {
     SCOPED_ARENA(arena);
     /* Without a GPU, the listing has said what each file needs. */
-    ArchiveNeedsList all_needs = judgement->request->fleet.count ? archive_needs(&arena, judgement->survey) : (ArchiveNeedsList){0};
+    ArchiveNeedsList all_needs =
+        judgement->request->fleet.count ? archive_needs(&arena, judgement->survey) : (ArchiveNeedsList){0};
     FOR_EACH (needs, all_needs) {
         print_needs(&arena, needs);
     }

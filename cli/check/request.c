@@ -39,7 +39,8 @@ static bool read_ignored(Arena *arena, const char *typed, Request *request) {
     FOR_EACH (name, names) {
         Code code;
         if (!code_parse(*name, &code)) {
-            return !complain("--ignore names '%s', which is not the code of a finding; write %s", *name, codes_near(arena, *name));
+            return !complain("--ignore names '%s', which is not the code of a finding; write %s", *name,
+                             codes_near(arena, *name));
         }
         request->ignored[code] = true;
     }
@@ -81,7 +82,8 @@ static void add_own_platforms(Arena *arena, Request *request) {
     }
     request->fleet = fleet_settle(arena, request->fleet, request->driver);
     FOR_EACH (own, request->fleet) {
-        Platform platform = own->driver.text ? fleet_platform(own->gpu, own->driver) : platform_of(own->gpu, trial.cuda);
+        Platform platform =
+            own->driver.text ? fleet_platform(own->gpu, own->driver) : platform_of(own->gpu, trial.cuda);
         platform_read_jit_settings(arena, &platform);
         LIST_PUSH(arena, &request->platforms, platform);
     }
@@ -109,8 +111,10 @@ static bool read_option(Arena *arena, Request *request, int option, const char *
     case 'f':
         return fleet_add_file(arena, &request->fleet, optarg, &request->unread_lines);
     case 'd':
-        return request->driver.text ? !complain("--driver is given twice; give the oldest that has to work, or write GPU@DRIVER for each")
-                                    : driver_read(arena, optarg, (Gpu){0}, &request->driver);
+        return request->driver.text
+                   ? !complain(
+                         "--driver is given twice; give the oldest that has to work, or write GPU@DRIVER for each")
+                   : driver_read(arena, optarg, (Gpu){0}, &request->driver);
     case 'x':
         LIST_PUSH(arena, &request->excluded, text_trim(arena, optarg));
         return true;
@@ -134,16 +138,12 @@ static bool read_option(Arena *arena, Request *request, int option, const char *
 }
 
 bool request_parse(Arena *arena, int argc, char **argv, Request *request, int *status) {
-    static const struct option options[] = {{"gpu", required_argument, NULL, 'g'},
-                                            {"fleet", required_argument, NULL, 'f'},
-                                            {"driver", required_argument, NULL, 'd'},
-                                            {"exclude", required_argument, NULL, 'x'},
-                                            {"ignore", required_argument, NULL, 'i'},
-                                            {"require", required_argument, NULL, 'r'},
-                                            {"verbose", no_argument, NULL, 'v'},
-                                            {"json", no_argument, NULL, 'j'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"gpu", required_argument, NULL, 'g'},    {"fleet", required_argument, NULL, 'f'},
+        {"driver", required_argument, NULL, 'd'}, {"exclude", required_argument, NULL, 'x'},
+        {"ignore", required_argument, NULL, 'i'}, {"require", required_argument, NULL, 'r'},
+        {"verbose", no_argument, NULL, 'v'},      {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},         {0}};
     *request = (Request){0};
     *status = EXIT_COULD_NOT;
     int option = 0;

@@ -33,7 +33,7 @@ typedef struct {
     bool has_checksum;      /* which only reading it to its end verifies */
     bool is_unpacked;       /* it is the content of a compressed file */
     StaticLibrary *library; /* the one that it is a member of, or NULL */
-    TarMember *member;         /* what it is of a tar or folder that may be a saved image, or NULL */
+    TarMember *member;      /* what it is of a tar or folder that may be a saved image, or NULL */
 } Item;
 
 /* Recognises the item by its content and reads it. */

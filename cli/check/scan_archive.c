@@ -17,7 +17,7 @@ typedef struct {
     const Item *item;
     ArchiveReader *reader;
     StaticLibrary library;
-    TarMembers members;       /* of a tar */
+    TarMembers members;    /* of a tar */
     Layer *layer;          /* if it is a tar that may be one */
     const char *encrypted; /* why it is not read whole, if an entry is encrypted */
     bool has_stopped;      /* at an entry, which has been reported */
@@ -36,7 +36,8 @@ static void scan_unpacked(Scan *scan, const Item *packed, Stream *stream) {
                             .stream = stream,
                             .depth = packed->depth + 1,
                             .named = packed->named,
-                            .has_checksum = packed->named || text_matches("*.tar.* *.t?z *.so.* *.ptx.* *bin.*", packed->path),
+                            .has_checksum =
+                                packed->named || text_matches("*.tar.* *.t?z *.so.* *.ptx.* *bin.*", packed->path),
                             .is_unpacked = true,
                             .member = packed->member});
 }
@@ -162,7 +163,8 @@ const char *scan_archive(Scan *scan, const Item *item, Packing packing) {
     if (!budget_spend(&scan->budget, COST_OF_AN_ARCHIVE)) {
         return NULL;
     }
-    Unpacking unpacking = {scan, item, archive_reader_open(item->stream, packing), .library.code = {.path = item->path, .kind = FILE_OBJECT}};
+    Unpacking unpacking = {scan, item, archive_reader_open(item->stream, packing),
+                           .library.code = {.path = item->path, .kind = FILE_OBJECT}};
     if (unpacking.reader->error) {
         return unpacking.reader->error;
     }

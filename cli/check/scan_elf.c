@@ -125,10 +125,12 @@ static void read_needs(const FatbinSearch *search, const Dynamic *dynamic) {
     }
     file->needs_are_unknown |= dynamic->table.size && !bytes_u64(dynamic->table, 0);
     FOR_EACH (need, dynamic->version_needs) {
-        Version glibc = text_starts_with(need->name, "GLIBC_") ? version_parse(need->name + strlen("GLIBC_")) : file->glibc;
+        Version glibc =
+            text_starts_with(need->name, "GLIBC_") ? version_parse(need->name + strlen("GLIBC_")) : file->glibc;
         file->glibc = version_compare(glibc, file->glibc) > 0 ? glibc : file->glibc;
     }
-    const char *function = strings_contain(file->needed, LIBCUDA) ? newest_driver_function(search->stream->arena, dynamic) : NULL;
+    const char *function =
+        strings_contain(file->needed, LIBCUDA) ? newest_driver_function(search->stream->arena, dynamic) : NULL;
     file->driver_function = function ? text_copy(search->arena, function) : NULL;
 }
 
@@ -138,7 +140,8 @@ static void find_static_runtime(const HostFile *host) {
     if (!file->data_searched && !file_is_nvidias(host->item->path) &&
         LIST_FIND(platform, host->scan->request->platforms, version_known(platform->driver))) {
         ElfSection constants = elf_section_named(&host->elf, ".rodata");
-        runtime_marks_search(host->search, constants.header.sh_offset, constants.header.sh_offset + constants.contents.size);
+        runtime_marks_search(host->search, constants.header.sh_offset,
+                             constants.header.sh_offset + constants.contents.size);
     }
     file->static_runtime = runtime_marks_release(*host->search->marks);
 }
@@ -149,7 +152,8 @@ static void keep_excerpt(const HostFile *host, const Dynamic *dynamic) {
     bool involves_cuda = inventory_involves_cuda(file);
     /* The libraries that Python's extensions get depend on the interpreter's run path. */
     if (involves_cuda || file->soname || text_matches("*.so *.so.* python*", path)) {
-        LIST_PUSH(host->scan->arena, &host->scan->harvest->excerpts, excerpt_of_elf(host->scan->arena, path, dynamic, involves_cuda));
+        LIST_PUSH(host->scan->arena, &host->scan->harvest->excerpts,
+                  excerpt_of_elf(host->scan->arena, path, dynamic, involves_cuda));
     }
 }
 

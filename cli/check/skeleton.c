@@ -7,7 +7,8 @@
 
 #include <sys/param.h>
 
-/* These bound the memory. TensorFlow's symbol tables, the largest seen, take 63 MB. Each mark that is kept takes a page. */
+/* These bound the memory. TensorFlow's symbol tables, the largest seen, take 63 MB. Each mark that is kept takes a
+ * page. */
 enum {
     LARGEST_RANGE = 8 << 20,
     LARGEST_TABLES = 96 << 20,
@@ -36,7 +37,8 @@ static const struct {
 struct Skeleton {
     Sparse *file;
     LIST_OF(Range) ranges; /* that are always kept */
-    LIST_OF(Range) tables; /* that may hold the loader's tables, and are kept up to MOST_KEPT; the first starts the file */
+    LIST_OF(Range)
+    tables; /* that may hold the loader's tables, and are kept up to MOST_KEPT; the first starts the file */
     uint64_t kept;
     size_t marks_kept[COUNT_OF(marks)];
 };
@@ -67,8 +69,9 @@ Skeleton *skeleton_new(Arena *arena, Bytes head) {
     skeleton->file = sparse_new(arena);
     /* A cubin's notes come before its code. */
     LIST_PUSH(arena, &skeleton->ranges, (Range){0, cubin_read(head, &cubin) ? LARGEST_RANGE : head.size});
-    LIST_PUSH(arena, &skeleton->ranges,
-              (Range){elf.header.e_shoff, elf.header.e_shnum ? elf.header.e_shnum * sizeof(Elf64_Shdr) : LARGEST_RANGE});
+    LIST_PUSH(
+        arena, &skeleton->ranges,
+        (Range){elf.header.e_shoff, elf.header.e_shnum ? elf.header.e_shnum * sizeof(Elf64_Shdr) : LARGEST_RANGE});
     add_segments(arena, skeleton, &elf);
     return skeleton;
 }
@@ -118,7 +121,8 @@ void skeleton_pass(Skeleton *skeleton, uint64_t offset, Bytes view, size_t size)
         keep_range(skeleton, *range, offset, bytes_at_most(view, size));
     }
     FOR_EACH (range, skeleton->tables) {
-        skeleton->kept += skeleton->kept < MOST_KEPT ? keep_range(skeleton, *range, offset, bytes_at_most(view, size)) : 0;
+        skeleton->kept +=
+            skeleton->kept < MOST_KEPT ? keep_range(skeleton, *range, offset, bytes_at_most(view, size)) : 0;
     }
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         keep_marks(skeleton, i, offset, view, size);

@@ -76,7 +76,8 @@ static void fill_forwards(Stream *stream, uint64_t offset, size_t wanted, size_t
     while (!stream->ended && offset >= stream->start && held_from(stream, offset).size < wanted) {
         drop_before(stream, offset);
         uint8_t *into = stream->window + stream->filled;
-        size_t got = stream->pull(stream, into, offset > stream->start ? RUN_SIZE : MAX(wanted, ahead) - stream->filled);
+        size_t got =
+            stream->pull(stream, into, offset > stream->start ? RUN_SIZE : MAX(wanted, ahead) - stream->filled);
         if (!budget_spend(stream->budget, got)) {
             stream->error = stream->budget->refusal;
         }

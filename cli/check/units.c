@@ -51,7 +51,8 @@ static void add_units(Arena *arena, CodeFile *code, const Inventory *file, Fatbi
 
 static bool has_refused_data(const Inventory *file, const Platform *platform) {
     return !file_is_nvidias(file->path) &&
-           LIST_FIND(set, file->target_sets, (*set)->fatbins[FATBIN_IN_DATA] && fit_is_refused(fit_of((*set)->images, platform)));
+           LIST_FIND(set, file->target_sets,
+                     (*set)->fatbins[FATBIN_IN_DATA] && fit_is_refused(fit_of((*set)->images, platform)));
 }
 
 Coverage inventory_coverage(Arena *arena, const Inventory *file, const Platform *platform, const Request *request) {
@@ -72,7 +73,8 @@ bool inventory_needs_data(const Inventory *file, const Request *request) {
     return request_is_thorough(request) ||
            LIST_FIND(platform, request->platforms,
                      !inventory_coverage(&scratch, file, platform, request).native ||
-                         (version_known(platform->driver) && version_compare(platform->driver, file->toolkit) < 0 && !file_is_nvidias(file->path)));
+                         (version_known(platform->driver) && version_compare(platform->driver, file->toolkit) < 0 &&
+                          !file_is_nvidias(file->path)));
 }
 
 /* The table is of the makers' own builds. conda's, and vendors' with a "+" in the version, are for other libraries. */

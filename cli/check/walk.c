@@ -1,7 +1,6 @@
 #include "cli/check/walk.h"
 
 #include "core/facts/file.h"
-#include "core/facts/root.h"
 
 #include <errno.h>
 #include <linux/magic.h>
@@ -9,6 +8,11 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
+
+/* Of folders: "blobs/sha256". */
+enum {
+    IMAGE_DEPTH = 2
+};
 
 typedef struct {
     dev_t device;
@@ -97,43 +101,53 @@ static void add_folder(Walker *walker, const char *folder) {
     }
 }
 
-/* Empty unless the folder is an image. */
-static DiskFileList image_parts(Arena *arena, const char *folder) {
-    static const char *const patterns[] = {"oci-layout", "index.json", "manifest.json", "blobs/*/*"};
+static bool holds_an_image(const char *folder) {
     SCOPED_ARENA(scratch);
-    DiskFileList parts = {0};
-    for (size_t i = 0; i < COUNT_OF(patterns) && (i == 0 || parts.count); i++) {
-        StringList paths = root_glob(&scratch, NULL, folder, patterns[i]);
-        FOR_EACH (path, paths) {
-            struct stat status;
-            if (stat(*path, &status) == 0 && S_ISREG(status.st_mode)) {
-                DiskFile part = {.path = text_copy(arena, *path), .size = (uint64_t)status.st_size};
-                LIST_PUSH(arena, &parts, (DiskFile *)arena_copy(arena, &part, sizeof part));
-            }
-        }
-    }
-    return parts;
+    const char *manifest = file_text(&scratch, text_format(&scratch, "%s/manifest.json", folder));
+    return (manifest && strstr(manifest, "\"Layers\"")) || access(text_format(&scratch, "%s/oci-layout", folder), F_OK) == 0;
 }
 
+/* Docker links a layer that comes twice, so here each name counts. What lies deeper is no part of the image. */
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
+static void add_image_parts(Walker *walker, DiskFile *image, const char *folder, int depth) {
+    SCOPED_ARENA(scratch);
+    StringList names = folder_names(&scratch, folder, NULL);
+    FOR_EACH (name, names) {
+        DiskFile part = {.path = text_format(walker->arena, "%s/%s", folder, *name)};
+        struct stat status;
+        if (stat(part.path, &status) != 0) {
+            add_failure(walker, part.path);
+        } else if (S_ISDIR(status.st_mode) && depth < IMAGE_DEPTH) {
+            add_image_parts(walker, image, part.path, depth + 1);
+        } else if (S_ISREG(status.st_mode)) {
+            image->size += part.size = (uint64_t)status.st_size;
+            LIST_PUSH(walker->arena, &image->parts, (DiskFile *)arena_copy(walker->arena, &part, sizeof part));
+        } else {
+            add(walker, part.path, &status, false);
+        }
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): through the folders */
 static void add(Walker *walker, const char *path, const struct stat *status, bool named) {
     Visit *first_visit = visit(walker, status);
     if (!first_visit) {
         return;
     }
-    DiskFileList parts = S_ISDIR(status->st_mode) ? image_parts(walker->arena, path) : (DiskFileList){0};
-    if (S_ISDIR(status->st_mode) && !parts.count) {
+    bool is_image = S_ISDIR(status->st_mode) && holds_an_image(path);
+    if (S_ISDIR(status->st_mode) && !is_image) {
         add_folder(walker, path);
-    } else if (S_ISREG(status->st_mode) || parts.count) {
-        path = parts.count ? path_folder(walker->arena, parts.items[0]->path) : path;
-        DiskFile *file = first_visit->file = first_visit->file ? first_visit->file : new_file(walker, path);
-        file->size = parts.count ? 0 : (uint64_t)status->st_size;
-        file->parts = file->parts.count ? file->parts : parts;
-        FOR_EACH (part, parts) {
-            file->size += (*part)->size;
-        }
+    } else if (S_ISREG(status->st_mode) || is_image) {
+        bool is_new = !first_visit->file;
+        path = is_image && text_ends_with(path, "/") ? path_folder(walker->arena, path) : path;
+        DiskFile *file = first_visit->file = is_new ? new_file(walker, path) : first_visit->file;
+        file->size = is_image ? file->size : (uint64_t)status->st_size;
         file->named |= named;
         file->is_regular = true;
         LIST_PUSH(walker->arena, &walker->walk.by_path[walker->path_index], file);
+        if (is_image && is_new) {
+            add_image_parts(walker, file, path, 0);
+        }
     } else {
         add_unread(walker, path, special_kind(status->st_mode), !named);
     }

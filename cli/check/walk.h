@@ -11,7 +11,7 @@ struct DiskFile {
     uint64_t size;
     bool named;
     bool is_regular;    /* false for what only stands for a path that cannot be read */
-    DiskFileList parts; /* for a folder in OCI's layout, which is read as one file */
+    DiskFileList parts; /* for a folder that holds a saved image, which is read as one file */
     Harvest harvest;    /* so far, only why a path could not be followed */
 };
 

@@ -42,7 +42,8 @@ static void print_line(const char *label, const char *format, ...) {
 
 static void print_machine(const Host *host, const Machine *facts) {
     HostPlatform platform = facts->platform;
-    print_line("cudawhy", CUDAWHY_VERSION "%s%s", host->root ? ", on the tree " : "", host->root ? host->root->folder : "");
+    print_line("cudawhy", CUDAWHY_VERSION "%s%s", host->root ? ", on the tree " : "",
+               host->root ? host->root->folder : "");
     print_line("host", "%s; %s%s%s", platform_text(host->arena, platform), platform.system ? platform.system : "Linux",
                platform.kernel ? ", kernel " : "", platform.kernel ? platform.kernel : "");
     const KernelModule *module = &facts->module;

@@ -33,7 +33,7 @@ int version_compare(Version left, Version right);
 
 /* The older of two; the one that is known if the other is not. */
 static inline Version version_older(Version left, Version right) {
-    return !version_known(left) || (version_known(right) && version_compare(right, left) < 0) ? right : left;
+    return !version_known(left) || (version_known(right) && version_compare(left, right) > 0) ? right : left;
 }
 
 const char *version_text(Arena *arena, Version version);

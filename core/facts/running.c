@@ -106,7 +106,8 @@ static void read_details(Arena *arena, RunningProcess *process, const char *pref
     const char *mounts = proc_link(arena, pid, "ns/mnt");
     const char *own_mounts = root_link_target(arena, NULL, "/proc/self/ns/mnt");
     bool has_own_root = *prefix || (mounts && own_mounts && strcmp(mounts, own_mounts) != 0);
-    process->host = host_of_process(arena, root_in_folder(arena, has_own_root ? proc_path(arena, pid, "root") : NULL), pid);
+    process->host =
+        host_of_process(arena, root_in_folder(arena, has_own_root ? proc_path(arena, pid, "root") : NULL), pid);
     const char *program = proc_link(arena, pid, "exe");
     process->program = inner_path(&(MapsReader){arena, process, prefix}, program ? program : "", &(bool){false});
     file_read(arena, proc_path(arena, pid, "cmdline"), COMMAND_LIMIT, &process->command);

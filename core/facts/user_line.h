@@ -1,8 +1,8 @@
 /* A place in the user's program, as a finding shows it. The arena owns the strings. */
 #pragma once
 
-#include "core/facts/root.h"
 #include "core/base/text.h"
+#include "core/facts/root.h"
 
 #include <time.h>
 

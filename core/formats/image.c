@@ -41,7 +41,8 @@ Bytes image_unpack(Arena *arena, const Image *image) {
 static Bytes unpack_start(const Image *image, char *start, size_t room) {
     Bytes packed = bytes_at_most(image->payload, PTX_START_SIZE(image->compression));
     if (image->compression == COMPRESSION_LZ4) {
-        int size = LZ4_decompress_safe_partial((const char *)packed.data, start, (int)packed.size, (int)room, (int)room);
+        int size =
+            LZ4_decompress_safe_partial((const char *)packed.data, start, (int)packed.size, (int)room, (int)room);
         return bytes_of(start, size > 0 ? (size_t)size : 0);
     }
     ZSTD_outBuffer output = {start, room, 0};
@@ -77,8 +78,8 @@ bool image_kernels(Arena *arena, const Image *image, StringList *kernels) {
 
 bool image_same_target(const Image *left, const Image *right) {
     return left->kind == right->kind && arch_equal(left->arch, right->arch) &&
-           arch_equal(left->ptx_target, right->ptx_target) &&
-           left->compression == right->compression && version_compare(left->version, right->version) == 0;
+           arch_equal(left->ptx_target, right->ptx_target) && left->compression == right->compression &&
+           version_compare(left->version, right->version) == 0;
 }
 
 bool driver_function_never_asserts(const char *name) {

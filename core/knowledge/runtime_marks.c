@@ -12,7 +12,7 @@ static const struct {
     Version release;
     const char *function;
 } firsts[] = {
-    {{10, 1, 0, 2}, "StreamBeginCapture_v2"},  {{10, 2, 0, 2}, "GraphExecUpdate"},
+    {{10, 1, 0, 2}, "StreamBeginCapture_v2"},     {{10, 2, 0, 2}, "GraphExecUpdate"},
     {{11, 0, 0, 1}, "CtxResetPersistingL2Cache"}, {{12, 0, 0, 1}, "LibraryLoadData"},
     {{13, 0, 0, 1}, "MemDiscardBatchAsync"},
 };

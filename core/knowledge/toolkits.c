@@ -94,7 +94,8 @@ Version cuda_of_jetson_driver(Version driver) {
 
 Version last_driver_level(int sm) {
     const Capability *capability = capability_of(sm);
-    return capability && capability->last_driver_branch ? cuda_of_driver(VERSION2(capability->last_driver_branch, 0)) : (Version){0};
+    return capability && capability->last_driver_branch ? cuda_of_driver(VERSION2(capability->last_driver_branch, 0))
+                                                        : (Version){0};
 }
 
 bool branch_takes_compat(int branch) {

@@ -40,10 +40,9 @@ static bool is_switched_on(Arena *arena, BadSettings *complaints, const char *va
 }
 
 static BadSetting unknown_code(Arena *arena, const char *name) {
-    return (BadSetting){
-        text_format(arena, "CUDAWHY_IGNORE/%s", name),
-        text_format(arena, "CUDAWHY_IGNORE names %s, which is not the code of a finding", name), NULL,
-        text_format(arena, "write %s", codes_near(arena, name))};
+    return (BadSetting){text_format(arena, "CUDAWHY_IGNORE/%s", name),
+                        text_format(arena, "CUDAWHY_IGNORE names %s, which is not the code of a finding", name), NULL,
+                        text_format(arena, "write %s", codes_near(arena, name))};
 }
 
 static void read_ignored(Arena *arena, BadSettings *complaints) {

@@ -170,8 +170,8 @@ static Finding *headline(const Shortfall *shortfall) {
     }
     const char *products = products_text(shortfall, shortfall->to_install);
     if (shortfall->instead.count) {
-        return finding_new(arena, CODE_LIBRARY_WRONG_VERSION, SEVERITY_ERROR, cause,
-                           "%s needs %s, but %s has %s", who, products, shortfall->facts->image ? "the image" : "this machine",
+        return finding_new(arena, CODE_LIBRARY_WRONG_VERSION, SEVERITY_ERROR, cause, "%s needs %s, but %s has %s", who,
+                           products, shortfall->facts->image ? "the image" : "this machine",
                            text_series(arena, without_bare_majors(arena, shortfall->instead), "and"));
     }
     return finding_new(arena, CODE_LIBRARY_MISSING, SEVERITY_ERROR, cause, "%s needs %s, which could not be found", who,

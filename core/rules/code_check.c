@@ -54,7 +54,8 @@ Finding *rule_checked_file(Arena *arena, const GpuCodeFacts *facts, Requirement 
     return finding;
 }
 
-Finding *rule_checked_driver_function(Arena *arena, const char *path, const char *function, const Constraints *constraints, bool may_go_uncalled) {
+Finding *rule_checked_driver_function(Arena *arena, const char *path, const char *function,
+                                      const Constraints *constraints, bool may_go_uncalled) {
     Finding *finding = rule_driver_function(arena, path, function, constraints, NULL);
     if (may_go_uncalled) {
         finding->severity = SEVERITY_WARNING;

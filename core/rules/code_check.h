@@ -17,7 +17,8 @@ bool file_meets_requirement(const char *path, Verdict verdict, Requirement requi
 Finding *rule_checked_file(Arena *arena, const GpuCodeFacts *facts, Requirement requirement, StringList unfit);
 
 /* `may_go_uncalled` is for bindings in a jar, which import every function and are bound lazily. */
-Finding *rule_checked_driver_function(Arena *arena, const char *path, const char *function, const Constraints *constraints, bool may_go_uncalled);
+Finding *rule_checked_driver_function(Arena *arena, const char *path, const char *function,
+                                      const Constraints *constraints, bool may_go_uncalled);
 
 /* For a path that was required to hold GPU code. */
 Finding *rule_no_gpu_code(Arena *arena, const char *path);

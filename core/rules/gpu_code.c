@@ -7,7 +7,8 @@ static StringList targets_of(Arena *arena, ImageList images, ImageKind kind) {
     StringList targets = {0};
     FOR_EACH (image, images) {
         if (image->kind == kind) {
-            strings_add_once(arena, &targets, arch_text(arena, kind == IMAGE_CUBIN ? "sm" : "compute", image_target(image)));
+            strings_add_once(arena, &targets,
+                             arch_text(arena, kind == IMAGE_CUBIN ? "sm" : "compute", image_target(image)));
         }
     }
     return targets;
@@ -131,7 +132,8 @@ static Finding *no_kernel_image(Arena *arena, const GpuCodeFacts *facts, const I
     explain_near_miss(finding, facts->module->images, gpu.sm);
     if (picked) {
         Arch target = image_target(picked);
-        finding_fact(finding, "why", "the driver picks its PTX by the header, which says %s, but the text says .target %s%s",
+        finding_fact(finding, "why",
+                     "the driver picks its PTX by the header, which says %s, but the text says .target %s%s",
                      arch_text(arena, "compute", picked->arch), arch_text(arena, "sm", target),
                      target.suffix == 'a' ? text_format(arena, ", which runs on sm_%d alone", target.sm) : "");
     }

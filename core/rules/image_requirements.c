@@ -15,7 +15,8 @@ static RequirementResult compare_versions(Version own, const char *sign, Version
         return REQUIREMENT_MALFORMED;
     }
     /* A branch stands for any of its releases. */
-    if (!version_known(own) || (own.parts == 1 && own.major == wanted.major && (wanted.minor || text_has_word("= != <= >", sign)))) {
+    if (!version_known(own) ||
+        (own.parts == 1 && own.major == wanted.major && (wanted.minor || text_has_word("= != <= >", sign)))) {
         return REQUIREMENT_MAY_BE_MET;
     }
     int order = version_compare(own, wanted);
@@ -44,10 +45,12 @@ static RequirementResult test_condition(Arena *arena, const char *condition, Req
         return compare_brand(host.gpu, sign, wanted);
     }
     if (strcmp(name, "arch") == 0) {
-        return compare_versions(host.gpu.sm ? VERSION2(host.gpu.sm / 10, host.gpu.sm % 10) : (Version){0}, sign, version_parse(wanted));
+        return compare_versions(host.gpu.sm ? VERSION2(host.gpu.sm / 10, host.gpu.sm % 10) : (Version){0}, sign,
+                                version_parse(wanted));
     }
-    return text_has_word("cuda driver", name) ? compare_versions(*name == 'c' ? host.cuda : host.release, sign, version_parse(wanted))
-                                              : REQUIREMENT_MALFORMED;
+    return text_has_word("cuda driver", name)
+               ? compare_versions(*name == 'c' ? host.cuda : host.release, sign, version_parse(wanted))
+               : REQUIREMENT_MALFORMED;
 }
 
 /* As in the toolkit, what follows the deciding condition is not even read. */
@@ -77,7 +80,8 @@ Version requirement_least_cuda(Arena *arena, const char *value) {
 StringList requirement_branches(Arena *arena, const char *value, Gpu gpu) {
     StringList branches = {0};
     Version least = requirement_least_cuda(arena, value);
-    for (const Toolkit *toolkit = known_toolkits; toolkit < known_toolkits + toolkit_count && version_compare(toolkit->cuda, least) < 0; toolkit++) {
+    for (const Toolkit *toolkit = known_toolkits;
+         toolkit < known_toolkits + toolkit_count && version_compare(toolkit->cuda, least) < 0; toolkit++) {
         RequiredOf host = {gpu, toolkit->cuda, {.major = toolkit_driver_branch(toolkit), .parts = 1}};
         if (requirement_test(arena, value, host) == REQUIREMENT_MET) {
             LIST_PUSH(arena, &branches, text_format(arena, "%d", host.release.major));

@@ -24,12 +24,16 @@ static void advise_doing_without_first(Finding *finding) {
 static void place_in_image(Finding *finding, const Process *process) {
     finding_text(finding, "image", process->load->image);
     if (process->needs_ldconfig) {
-        finding_fact(finding, "effect", "none under NVIDIA's container toolkit, which runs ldconfig as a container starts; it fails where that is not used, as on GKE");
+        finding_fact(finding, "effect",
+                     "none under NVIDIA's container toolkit, which runs ldconfig as a container starts; it fails where "
+                     "that is not used, as on GKE");
     } else if (process->purpose == LOAD_MAY_NOT_BE) {
         finding_fact(finding, "effect", "none, unless the program loads this file");
     }
     if (LIST_FIND(fix, finding->fixes, !strstr(*fix, "RUN ") && !strstr(*fix, "ENV "))) {
-        finding_fact(finding, "note", "the fixes belong in the image's Dockerfile, with RUN before a command and ENV in place of export");
+        finding_fact(
+            finding, "note",
+            "the fixes belong in the image's Dockerfile, with RUN before a command and ENV in place of export");
     }
 }
 

@@ -116,7 +116,8 @@ static Goal goal_of(Arena *arena, const GpuCodeFacts *facts, Version toolkit) {
         add_gpu(arena, &goal, other);
     }
     bool is_this_driver = version_compare(goal.driver, facts->platform.driver) == 0;
-    goal.described = toolkits_text(arena, &goal.toolkits, goal.driver, is_this_driver ? "for this driver" : "to suit the oldest driver");
+    goal.described = toolkits_text(arena, &goal.toolkits, goal.driver,
+                                   is_this_driver ? "for this driver" : "to suit the oldest driver");
     goal.same_toolkit = version_known(toolkit) && toolkit_targets(toolkit, &goal.toolkits) &&
                         !driver_limits_toolkit(goal.driver, toolkit, &goal.toolkits);
     return goal;
@@ -306,7 +307,8 @@ bool fix_by_building_for_gpu(Finding *finding, const GpuCodeFacts *facts) {
     }
     Goal goal = goal_of(arena, facts, toolkit);
     if (goal.left_out.count) {
-        finding_fact(finding, "limit", "no CUDA release serves both this GPU and %s with their drivers, so one build cannot",
+        finding_fact(finding, "limit",
+                     "no CUDA release serves both this GPU and %s with their drivers, so one build cannot",
                      text_series(arena, goal.left_out, "or"));
     }
     int last = cuda_range_of(goal.toolkits.last_toolkit).last;

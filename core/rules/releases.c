@@ -44,7 +44,9 @@ static Suitability suitability(Arena *arena, const Release *release, const Const
     FOR_EACH (gpu, constraints->gpus) {
         bool is_native = has_machine_code_for(arena, release, constraints, gpu->sm);
         fit.is_native &= is_native;
-        fit.covers &= is_native || (release->ptx && image_runs_on(&(Image){.kind = IMAGE_PTX, .arch = arch_parse(release->ptx)}, gpu->sm));
+        fit.covers &=
+            is_native ||
+            (release->ptx && image_runs_on(&(Image){.kind = IMAGE_PTX, .arch = arch_parse(release->ptx)}, gpu->sm));
     }
     Version least_driver =
         fit.is_native && release->cuda.major >= 11 ? VERSION2(release->cuda.major, 0) : release->cuda;

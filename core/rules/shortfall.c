@@ -56,9 +56,11 @@ static void offer_paths(Finding *finding, const Shortfall *shortfall) {
         }
     }
     if (unsearched.count && all_configured && !shortfall->flawed) {
-        finding_fix(finding, "refresh the loader's cache, which is older than these files: %s ldconfig", shortfall->facts->image ? "RUN" : "sudo");
+        finding_fix(finding, "refresh the loader's cache, which is older than these files: %s ldconfig",
+                    shortfall->facts->image ? "RUN" : "sudo");
     } else if (unsearched.count && shortfall->facts->image) {
-        finding_fix(finding, "ENV LD_LIBRARY_PATH=%s${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}", text_shell_quote(arena, text_join(arena, unsearched, ":")));
+        finding_fix(finding, "ENV LD_LIBRARY_PATH=%s${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}",
+                    text_shell_quote(arena, text_join(arena, unsearched, ":")));
     } else if (unsearched.count) {
         finding_fix(finding, "%s%s",
                     shortfall->facts->in_jvm ? "before the JVM starts (java.library.path is not searched): " : "",

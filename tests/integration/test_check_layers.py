@@ -45,7 +45,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", [*FORMS, "oci folder"])
+@pytest.mark.parametrize("form", [*FORMS, "oci folder", "docker folder"])
 def test_an_image_is_judged_by_what_its_container_sees(form):
     lower = layer({"kept": NEW, "replaced": OLD, "deleted": OLD, "gone/k": OLD, "emptied/k": OLD, "now-text": OLD,
                    "cut": OLD[:-8], "old.jar": zipped({"k": OLD})})
@@ -55,8 +55,8 @@ def test_an_image_is_judged_by_what_its_container_sees(form):
     if form in FORMS:
         Path("image").write_bytes(FORMS[form](*layers))
     else:
-        write_folder("image", oci_files(*layers))
-    assert seen("image") == dict.fromkeys(["kept", "replaced", "emptied/n"], "native")
+        write_folder("image", (oci_files if "oci" in form else docker_files)(*layers))
+    assert seen("image" + "/" * (form not in FORMS)) == dict.fromkeys(["kept", "replaced", "emptied/n"], "native")
 
 
 def test_a_folder_entry_without_a_slash_hides_nothing():

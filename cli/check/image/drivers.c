@@ -33,7 +33,8 @@ static ImageDriverFacts image_facts(Arena *arena, const SavedImage *image) {
     return facts;
 }
 
-static Platform judge_gpu(CheckJudgement *judgement, ImageDriverFacts facts, FleetGpu given, Platform platform, size_t index) {
+static Platform judge_gpu(CheckJudgement *judgement, ImageDriverFacts facts, FleetGpu given, Platform platform,
+                          size_t index) {
     const Toolkit *level = toolkit_of(platform.driver);
     facts.gpu = given.gpu;
     facts.cuda = platform.driver;
@@ -55,14 +56,16 @@ void judge_image_drivers(CheckJudgement *judgement) {
     FOR_EACH (image, judgement->survey->images) {
         ImageDriverFacts facts = image_facts(arena, *image);
         for (size_t i = 0; i < request->fleet.count; i++) {
-            LIST_PUSH(arena, &(*image)->platforms, judge_gpu(judgement, facts, request->fleet.items[i], request->platforms.items[i], i));
+            LIST_PUSH(arena, &(*image)->platforms,
+                      judge_gpu(judgement, facts, request->fleet.items[i], request->platforms.items[i], i));
         }
         if (!request->fleet.count) {
-            judge_gpu(judgement, facts, (FleetGpu){.driver = request->driver}, (Platform){.driver = request->driver.cuda}, EVERY_GPU);
+            judge_gpu(judgement, facts, (FleetGpu){.driver = request->driver},
+                      (Platform){.driver = request->driver.cuda}, EVERY_GPU);
         }
         if ((*image)->unverified) {
-            judgement_leave_unchecked(judgement, "damage inside the files of %s, which states no digest for %s", (*image)->name,
-                                      text_count(arena, (*image)->unverified, "layer"));
+            judgement_leave_unchecked(judgement, "damage inside the files of %s, which states no digest for %s",
+                                      (*image)->name, text_count(arena, (*image)->unverified, "layer"));
         }
     }
 }

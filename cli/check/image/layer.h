@@ -25,7 +25,7 @@ typedef struct {
     const char *target; /* of either kind of link */
     Share share;        /* this and the next are for layer_add */
     size_t path_length;
-    LayerFile *file;    /* from layer_next; NULL if the share is empty */
+    LayerFile *file; /* from layer_next; NULL if the share is empty */
 } LayerEntry;
 
 typedef struct Layer Layer;

@@ -9,9 +9,9 @@
 typedef struct {
     CheckJudgement *judgement;
     const SavedImage *image;
-    Loader *loader;    /* as the image is built; each search takes a copy */
-    Loader *refreshed; /* once ldconfig has run */
-    bool has_system;   /* a C library, and so presumably the rest of a distribution */
+    Loader *loader;         /* as the image is built; each search takes a copy */
+    Loader *refreshed;      /* once ldconfig has run */
+    bool has_system;        /* a C library, and so presumably the rest of a distribution */
     StringList reported[2]; /* the libraries that a finding has named, by whether it decides */
     size_t left_to_the_program;
 } ImageSearch;
@@ -62,7 +62,8 @@ static bool is_within_reach(Arena *arena, const char *asker, const char *copy) {
 }
 
 /* Start scripts and host programs bring libraries of their own, so another maker's counts wherever it lies. */
-static bool may_be_brought(const ImageSearch *search, Arena *arena, const Inventory *file, const char *soname, bool is_program) {
+static bool may_be_brought(const ImageSearch *search, Arena *arena, const Inventory *file, const char *soname,
+                           bool is_program) {
     return LIST_FIND(copy, search->image->libraries,
                      strcmp(path_name(*copy), soname) == 0 &&
                          (!soname_is_cuda(soname) || (!is_program && is_within_reach(arena, file->inside, *copy))));
@@ -99,14 +100,16 @@ static ImageLoad load(const ImageSearch *search, Arena *arena, const Loader *mod
     FOR_EACH (need, needs) {
         bool is_missing = !need->found && need != needs.items && need->flaw < FLAW_EMPTY;
         bool is_cuda = soname_is_cuda(need->name);
-        bool is_brought = is_missing && !is_driver_library(need->name) && may_be_brought(search, arena, file, need->name, result.is_program);
+        bool is_brought = is_missing && !is_driver_library(need->name) &&
+                          may_be_brought(search, arena, file, need->name, result.is_program);
         result.relies_on_the_program |= is_brought && is_cuda;
         if (!is_brought && !(is_missing && !is_cuda && !search->has_system)) {
             LIST_PUSH(arena, &judged, *need);
         }
     }
     result.facts = load_facts_find(loader, judged, NULL);
-    result.facts.unmet = LIST_FILTER(arena, unmet, result.facts.unmet, !unmet->symbol || !is_driver_symbol(unmet->symbol));
+    result.facts.unmet =
+        LIST_FILTER(arena, unmet, result.facts.unmet, !unmet->symbol || !is_driver_symbol(unmet->symbol));
     result.loader = loader;
     return result;
 }
@@ -151,7 +154,8 @@ static bool is_essential(const ImageLoad *result, const ImageFile *candidate, Im
         return true;
     }
     /* A package of bindings has a file for each of NVIDIA's libraries, and a program loads only those that it uses. */
-    return LIST_FIND(absent, facts->absent, cuda_library_of(absent->need->name) && !library_is_an_extra(absent->need->name)) &&
+    return LIST_FIND(absent, facts->absent,
+                     cuda_library_of(absent->need->name) && !library_is_an_extra(absent->need->name)) &&
            !(candidate->package && is_in_a_package_that_loads(candidate, all));
 }
 
@@ -184,8 +188,9 @@ static void judge_file(ImageSearch *search, const ImageFile *candidate, ImageFil
         load_facts_look_around(result.loader, &result.facts);
     }
     /* NVIDIA's libraries decide through the files that need them. */
-    bool decides = !file_is_nvidias(file->inside) && !file_is_optional(file->inside) &&
-                   (judgement->request->requirement != REQUIRE_SOME || (!needs_ldconfig && is_essential(&result, candidate, all)));
+    bool decides =
+        !file_is_nvidias(file->inside) && !file_is_optional(file->inside) &&
+        (judgement->request->requirement != REQUIRE_SOME || (!needs_ldconfig && is_essential(&result, candidate, all)));
     if (decides != wants_deciding || !is_news(search, &result.facts, decides)) {
         return;
     }
@@ -200,7 +205,10 @@ static void judge_file(ImageSearch *search, const ImageFile *candidate, ImageFil
     }
     result.facts.image = search->image->name;
     result.facts.in_jvm = path_is_in_a_jar(file->inside);
-    FindingList findings = judge_libraries(judgement->arena, &(Process){.load = &result.facts, .purpose = decides ? LOAD_NEEDED : LOAD_MAY_NOT_BE, .needs_ldconfig = needs_ldconfig});
+    FindingList findings =
+        judge_libraries(judgement->arena, &(Process){.load = &result.facts,
+                                                     .purpose = decides ? LOAD_NEEDED : LOAD_MAY_NOT_BE,
+                                                     .needs_ldconfig = needs_ldconfig});
     FOR_EACH (finding, findings) {
         judgement_add(judgement, *finding, EVERY_GPU);
     }
@@ -211,7 +219,8 @@ static ImageFileList candidates_in(ImageSearch *search, Arena *arena) {
     size_t uninstalled = 0;
     FOR_EACH (each, search->judgement->survey->files) {
         const Inventory *file = *each;
-        if (file->image != search->image || file->kind != FILE_LOADABLE || file->needs_are_unknown || is_driver_library(path_name(file->inside))) {
+        if (file->image != search->image || file->kind != FILE_LOADABLE || file->needs_are_unknown ||
+            is_driver_library(path_name(file->inside))) {
             continue;
         }
         if (path_is_in_a_cache(file->inside) || !root_exists(arena, file->image->root, file->inside)) {
@@ -224,7 +233,8 @@ static ImageFileList candidates_in(ImageSearch *search, Arena *arena) {
         LIST_PUSH(arena, &candidates, (ImageFile){file, package_holding(arena, file->inside), loads(&result)});
     }
     if (uninstalled) {
-        judgement_leave_unchecked(search->judgement, "the libraries of %s that %s has only in a cache or an archive, not installed",
+        judgement_leave_unchecked(search->judgement,
+                                  "the libraries of %s that %s has only in a cache or an archive, not installed",
                                   text_count(arena, uninstalled, "file"), search->image->name);
     }
     return candidates;
@@ -251,7 +261,9 @@ static void judge_image(CheckJudgement *judgement, const SavedImage *image) {
         judgement_leave_unchecked(judgement, "the system's libraries in %s, which has no C library", image->name);
     }
     if (search.left_to_the_program) {
-        judgement_leave_unchecked(judgement, "whether the program in %s loads the CUDA libraries of its jars or wheels, which the loader does not find for %s",
+        judgement_leave_unchecked(judgement,
+                                  "whether the program in %s loads the CUDA libraries of its jars or wheels, which the "
+                                  "loader does not find for %s",
                                   image->name, text_count(&scratch, search.left_to_the_program, "file"));
     }
 }
@@ -259,6 +271,7 @@ static void judge_image(CheckJudgement *judgement, const SavedImage *image) {
 void judge_image_libraries(CheckJudgement *judgement) {
     FOR_EACH (image, judgement->survey->images) {
         judge_image(judgement, *image);
-        judgement_leave_unchecked(judgement, "libraries that programs open by name as they run, and what is mounted, set or installed as a container starts");
+        judgement_leave_unchecked(judgement, "libraries that programs open by name as they run, and what is mounted, "
+                                             "set or installed as a container starts");
     }
 }

@@ -57,15 +57,18 @@ static void release_json(void *memory) {
 static const json_t *json_named(ManifestReader *reader, const char *role, const char *name) {
     const TarMember *member = part_named(reader, role, name);
     json_t **json = (json_t **)arena_defer(reader->arena, sizeof(json_t *), release_json);
-    *json = member && member->json.size ? json_loadb((const char *)member->json.data, member->json.size, 0, NULL) : NULL;
+    *json =
+        member && member->json.size ? json_loadb((const char *)member->json.data, member->json.size, 0, NULL) : NULL;
     if (member && member->json.size == STREAM_WINDOW) {
-        return fail(reader, "has a %s of %s or more, which is the limit", role, text_size(reader->arena, STREAM_WINDOW));
+        return fail(reader, "has a %s of %s or more, which is the limit", role,
+                    text_size(reader->arena, STREAM_WINDOW));
     }
     return *json ? *json : fail(reader, "is a damaged image: the %s %s is not JSON", role, name);
 }
 
 static const char *blob_name(Arena *arena, const json_t *descriptor) {
-    return text_format(arena, "blobs/%s", text_join(arena, text_split(arena, string_at(descriptor, "digest"), ":"), "/"));
+    return text_format(arena, "blobs/%s",
+                       text_join(arena, text_split(arena, string_at(descriptor, "digest"), ":"), "/"));
 }
 
 /* Builders add their attestations as images for the platform "unknown". */
@@ -77,7 +80,8 @@ static bool is_for_this_platform(ManifestReader *reader, const json_t *platform)
         return true;
     }
     if (strcmp(system, "unknown") != 0) {
-        strings_add_once(reader->arena, &reader->found.foreign, text_format(reader->arena, "%s/%s", system, processor ? processor : "any"));
+        strings_add_once(reader->arena, &reader->found.foreign,
+                         text_format(reader->arena, "%s/%s", system, processor ? processor : "any"));
     }
     return false;
 }
@@ -146,7 +150,8 @@ static void read_dockers(ManifestReader *reader, const json_t *images) {
         if (!listed) {
             fail(reader, "is a damaged image: its manifest lists no layers");
         }
-        add_image(reader, json_string_value(json_array_get(json_object_get(image, "RepoTags"), 0)), string_at(image, "Config"), layers);
+        add_image(reader, json_string_value(json_array_get(json_object_get(image, "RepoTags"), 0)),
+                  string_at(image, "Config"), layers);
     }
 }
 

@@ -4,11 +4,11 @@
 #include "cli/check/image/members.h"
 
 typedef struct {
-    const char *tag; /* may be NULL */
+    const char *tag;             /* may be NULL */
     LIST_OF(TarMember *) layers; /* the lowest first */
     StringList environment;
     const char *working_folder; /* may be NULL */
-    size_t unverified; /* layers for which it states no SHA-256 */
+    size_t unverified;          /* layers for which it states no SHA-256 */
 } Manifest;
 
 typedef struct {

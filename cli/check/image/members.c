@@ -56,7 +56,8 @@ void member_begin(TarMember *member, Stream *stream, bool is_tar, bool is_unpack
         is_tar = true;
     }
     if (!is_unpacked && !is_tar && (is_promised || may_be_json(member->name)) && start.size &&
-        bytes_find(bytes_of_string("{[ \n"), bytes_at_most(stream_peek(stream, 0, 1), 1)).size && member->among->json_size < MOST_JSON) {
+        bytes_find(bytes_of_string("{[ \n"), bytes_at_most(stream_peek(stream, 0, 1), 1)).size &&
+        member->among->json_size < MOST_JSON) {
         Bytes text = stream_peek(stream, 0, STREAM_WINDOW);
         member->json = bytes_of(arena_copy(member->among->arena, text.data, text.size), text.size);
         member->among->json_size += text.size;

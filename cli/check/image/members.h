@@ -1,5 +1,5 @@
-/* The entries of a tar or folder that may be a saved image: its manifests, settings and layers. Which it is shows only at
- * its end. */
+/* The entries of a tar or folder that may be a saved image: its manifests, settings and layers. Which it is shows only
+ * at its end. */
 #pragma once
 
 #include "cli/check/image/layer.h"

@@ -92,7 +92,8 @@ static void add_visible_files(const Assembly *assembly) {
     }
     for (size_t i = 0; i < files.count; i++) {
         const char *name = files.items[i]->listed_as;
-        add_results(assembly, (TreeEntry){name, files.items[i]}, earlier_names.items[i] && strcmp(earlier_names.items[i], name) == 0);
+        add_results(assembly, (TreeEntry){name, files.items[i]},
+                    earlier_names.items[i] && strcmp(earlier_names.items[i], name) == 0);
     }
 }
 
@@ -108,9 +109,11 @@ static const char *add_image(Assembly *assembly, const Manifest *manifest, const
         }
     }
     tree_root(assembly->tree)->environment = text_copy_all(arena, manifest->environment);
-    tree_root(assembly->tree)->working_folder = manifest->working_folder ? text_copy(arena, manifest->working_folder) : NULL;
+    tree_root(assembly->tree)->working_folder =
+        manifest->working_folder ? text_copy(arena, manifest->working_folder) : NULL;
     SavedImage *image = assembly->image = ARENA_NEW(arena, SavedImage);
-    *image = (SavedImage){.path = text_copy(arena, path), .root = tree_root(assembly->tree), .unverified = manifest->unverified};
+    *image = (SavedImage){
+        .path = text_copy(arena, path), .root = tree_root(assembly->tree), .unverified = manifest->unverified};
     const char *tag = manifest->tag ? manifest->tag : text_format(arena, "image %zu", assembly->number);
     image->name = is_one_of_several ? text_format(arena, "%s (%s)", path, tag) : image->path;
     LIST_PUSH(arena, &assembly->into->images, image);
@@ -122,12 +125,15 @@ static const char *add_image(Assembly *assembly, const Manifest *manifest, const
 static void add_bystanders(const Assembly *assembly, const TarMembers *members, const char *folder) {
     HarvestMark next = members->start;
     FOR_EACH (member, members->all) {
-        if (!member->link && (member->is_part || (text_starts_with(member->name, folder) && name_is_an_images(member->name + strlen(folder))))) {
-            harvest_append(assembly->arena, assembly->into, harvest_part(assembly->from, (Share){next, member->share.from}));
+        if (!member->link && (member->is_part || (text_starts_with(member->name, folder) &&
+                                                  name_is_an_images(member->name + strlen(folder))))) {
+            harvest_append(assembly->arena, assembly->into,
+                           harvest_part(assembly->from, (Share){next, member->share.from}));
             next = member->share.to;
         }
     }
-    harvest_append(assembly->arena, assembly->into, harvest_part(assembly->from, (Share){next, harvest_mark(assembly->from)}));
+    harvest_append(assembly->arena, assembly->into,
+                   harvest_part(assembly->from, (Share){next, harvest_mark(assembly->from)}));
 }
 
 const char *saved_images_assemble(Arena *arena, Harvest *harvest, const TarMembers *members, const char *folder) {

@@ -67,7 +67,8 @@ static Node *add_child(Tree *tree, Node *folder, const char *name, bool is_folde
     size_t place = place_in(folder, name);
     LIST_PUSH(tree->arena, &folder->children, node);
     Node **items = folder->children.items;
-    memmove((void *)(items + place + 1), (void *)(items + place), (folder->children.count - 1 - place) * sizeof(Node *));
+    memmove((void *)(items + place + 1), (void *)(items + place),
+            (folder->children.count - 1 - place) * sizeof(Node *));
     return items[place] = node;
 }
 
