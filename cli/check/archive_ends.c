@@ -6,7 +6,7 @@
 
 enum {
     TAR_RECORD_SIZE = 20 * TAR_BLOCK_SIZE,
-    LARGEST_TAR_RECORD = 1 << 20,
+    LARGEST_TAR_RECORD = 4 << 20,
     ZIP64_END_SIZE = 56,
     ZIP64_LOCATOR_SIZE = 20,
     ZIP64_DIRECTORY_SIZE = 40, /* the offset of that field, which the directory's own offset follows */

@@ -1,5 +1,7 @@
 #include "cli/check/exclusions.h"
 
+#include "cli/check/image/saved_image.h"
+
 #include <fnmatch.h>
 
 /* With a slash in front, none at the end, and an archive taken as a folder. */
@@ -14,12 +16,9 @@ static const char *plain_path(Arena *arena, const char *path) {
     return text_string(&plain);
 }
 
-/* The pattern may start at any folder of the path, and a folder or archive that it matches takes in all that it holds.
- */
+/* The pattern may start at any folder of the path, and a folder or archive that it matches takes in all that it holds. */
 static bool matches(const char *pattern, const char *path) {
-    SCOPED_ARENA(scratch);
-    pattern = plain_path(&scratch, pattern);
-    for (const char *rest = plain_path(&scratch, path); rest; rest = *rest ? strchr(rest + 1, '/') : NULL) {
+    for (const char *rest = path; rest; rest = *rest ? strchr(rest + 1, '/') : NULL) {
         if (*pattern && (fnmatch(pattern, rest, FNM_LEADING_DIR) == 0 || strcmp(pattern, rest) == 0)) {
             return true;
         }
@@ -27,23 +26,29 @@ static bool matches(const char *pattern, const char *path) {
     return false;
 }
 
-static bool stays(ExclusionList exclusions, const char *path, bool counts) {
-    Exclusion *exclusion = LIST_FIND(each, exclusions, matches(each->pattern, path));
+/* A pattern such as "*test*" is not meant for the folders above what is being checked. */
+static bool matches_below(const char *pattern, const char *path, const char *above) {
+    SCOPED_ARENA(scratch);
+    pattern = plain_path(&scratch, pattern);
+    path = plain_path(&scratch, path);
+    above = plain_path(&scratch, above);
+    return matches(pattern, path + (matches(pattern, above) && text_starts_with(path, above) ? strlen(above) : 0));
+}
+
+static bool stays(ExclusionList exclusions, const char *above, const char *path, bool counts) {
+    Exclusion *exclusion = LIST_FIND(each, exclusions, matches_below(each->pattern, path, above));
     if (exclusion) {
         exclusion->files += counts;
     }
     return !exclusion;
 }
 
-ExclusionList exclusions_apply(Arena *arena, StringList patterns, Harvest *harvest) {
-    ExclusionList exclusions = {0};
-    FOR_EACH (pattern, patterns) {
-        LIST_PUSH(arena, &exclusions, (Exclusion){*pattern, 0});
+void exclusions_apply(Arena *arena, ExclusionList exclusions, const char *given, Harvest *harvest) {
+    if (!exclusions.count) {
+        return;
     }
-    if (exclusions.count) {
-        harvest->files =
-            LIST_FILTER(arena, file, harvest->files, stays(exclusions, (*file)->path, !(*file)->is_repeat));
-        harvest->unread = LIST_FILTER(arena, unread, harvest->unread, stays(exclusions, unread_extent(unread), true));
-    }
-    return exclusions;
+    const char *above = path_folder(arena, plain_path(arena, given));
+    harvest->files = LIST_FILTER(arena, file, harvest->files, stays(exclusions, above, (*file)->path, !(*file)->is_repeat));
+    harvest->unread = LIST_FILTER(arena, unread, harvest->unread, stays(exclusions, above, unread_extent(unread), true));
+    harvest->images = LIST_FILTER(arena, image, harvest->images, stays(exclusions, above, (*image)->path, true));
 }

@@ -10,5 +10,5 @@ typedef struct {
 
 typedef LIST_OF(Exclusion) ExclusionList;
 
-/* Takes the files out of the harvest. The arena owns the result. */
-ExclusionList exclusions_apply(Arena *arena, StringList patterns, Harvest *harvest);
+/* Takes the files out of the harvest, and counts them. `given` is the path on the command line that it lies under. */
+void exclusions_apply(Arena *arena, ExclusionList exclusions, const char *given, Harvest *harvest);

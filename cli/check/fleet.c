@@ -136,7 +136,9 @@ Fleet fleet_settle(Arena *arena, Fleet fleet, GivenDriver usual) {
         if (!same) {
             LIST_PUSH(arena, &settled, *given);
         } else if (version_compare(given->driver.release, same->driver.release) < 0) {
-            *same = *given;
+            *same = (FleetGpu){given->gpu, given->driver, same->newest.text ? same->newest : same->driver};
+        } else if (version_compare(given->driver.release, (same->newest.text ? same->newest : same->driver).release) > 0) {
+            same->newest = given->driver;
         }
     }
     return settled;
@@ -144,4 +146,12 @@ Fleet fleet_settle(Arena *arena, Fleet fleet, GivenDriver usual) {
 
 const char *gpu_heading(Arena *arena, Gpu gpu) {
     return gpu.name ? text_format(arena, "%s (sm_%d)", gpu.name, gpu.sm) : gpu_text(arena, gpu);
+}
+
+const char *fleet_gpu_text(Arena *arena, FleetGpu given) {
+    const char *heading = gpu_heading(arena, given.gpu);
+    if (!given.driver.text) {
+        return heading;
+    }
+    return text_format(arena, "%s, driver %s%s%s", heading, given.driver.text, given.newest.text ? " to " : "", given.newest.text ? given.newest.text : "");
 }

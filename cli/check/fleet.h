@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     Gpu gpu;
     GivenDriver driver;
+    GivenDriver newest; /* of the same branch, if the fleet has several releases of it */
 } FleetGpu;
 
 typedef LIST_OF(FleetGpu) Fleet;
@@ -37,7 +38,7 @@ bool fleet_add_list(Arena *arena, Fleet *fleet, const char *list);
  * is counted in `unread_lines`, and the rest is still read. */
 bool fleet_add_file(Arena *arena, Fleet *fleet, const char *path, size_t *unread_lines);
 
-/* Gives `usual` to those without a driver, and keeps of each GPU and driver branch only the oldest release. */
+/* Gives `usual` to those without a driver, and keeps one for each GPU and driver branch, with its oldest release. */
 Fleet fleet_settle(Arena *arena, Fleet fleet, GivenDriver usual);
 
 /* The GPU under that driver or, if none was given, under the newest that supports it. */
@@ -45,3 +46,6 @@ Platform fleet_platform(Gpu gpu, GivenDriver driver);
 
 /* "Tesla T4 (sm_75)", for a heading. */
 const char *gpu_heading(Arena *arena, Gpu gpu);
+
+/* "Tesla T4 (sm_75), driver 470". */
+const char *fleet_gpu_text(Arena *arena, FleetGpu given);

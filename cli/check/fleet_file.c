@@ -9,11 +9,11 @@
 #include <errno.h>
 #include <search.h>
 #include <stdio.h>
-#include <sys/param.h>
+#include <unistd.h>
 
 enum {
     LARGEST_FLEET_FILE = 64 << 20,
-    LONGEST_LINE = 1000,
+    LONGEST_LINE = 4000,
     MOST_GPUS = 1000,
     LINES_NAMED = 10
 };
@@ -24,7 +24,10 @@ typedef struct {
     Arena *arena;
     Fleet *fleet;
     bool has_columns; /* so that a word alone on a line is a host's name */
-    bool has_header;
+    size_t line;      /* counted from 1 */
+    size_t host_line; /* of a host that has not yet answered, or 0 */
+    size_t unread;
+    const char *path;
     int driver_column; /* counted from the name's; 0 if there is none */
     int capability_column;
     void *names; /* those that were looked up, which is slow */
@@ -93,27 +96,44 @@ static int column_of(StringList fields, const char *words) {
 static bool read_header(FleetReader *reader, Arena *scratch, const char *line) {
     StringList fields = fields_of(scratch, text_lower(scratch, line));
     int name = column_of(fields, "name gpu_name gpu");
-    int driver = column_of(fields, "driver_version driver version");
+    const char **named = LIST_FIND(field, fields, strstr(*field, "driver"));
+    int driver = named ? (int)(named - fields.items) : -1;
     int capability = column_of(fields, "compute_cap");
     if (name < 0 || (driver < 0 && column_of(fields, "name gpu_name") < 0)) {
         return false;
     }
-    reader->has_header = true;
     reader->driver_column = driver < 0 ? 0 : driver - name;
     reader->capability_column = capability < 0 ? 0 : capability - name;
     return true;
 }
 
-/* What tail, clush, pssh, Ansible, ssh and a shell's echo put between the hosts' answers when all is well. */
-static bool is_between_answers(const FleetReader *reader, Arena *scratch, const char *line) {
-    static const char *const successes[] = {"| CHANGED |", "| SUCCESS |", "[SUCCESS]", "Warning: Permanently added"};
-    StringList words = text_split(scratch, line, " ,;\t");
-    return !words.count || strchr("#=-*`", *line) || ARRAY_FIND(each, successes, strstr(line, *each)) ||
-           text_matches("sep=?", line) ||
-           (reader->has_columns && !strpbrk(line, ";\t") && (!strchr(line, ',') || strchr(line, '[')) &&
-            (words.count == 1 || text_matches("([0-9]*)", last_word(line)) ||
-             (words.count == 2 && text_matches("[Hh]ost* [Nn]ode*", words.items[0]) &&
-              !text_ends_with(words.items[0], ":"))));
+/* Rules, prompts and ssh's chatter. */
+static bool says_nothing(const char *line) {
+    return !line[strspn(line, " \t,;|:=-*`\"")] || strstr(line, "--query-gpu") || strstr(line, "Warning: Permanently added") ||
+           text_matches("sep=? ```*", line);
+}
+
+/* What tail, clush, pssh, Ansible or a shell's echo put before a host's answer. */
+static bool names_a_host(const FleetReader *reader, Arena *scratch, const char *line) {
+    static const char *const successes[] = {"| CHANGED |", "| SUCCESS |", "[SUCCESS]", "==>"};
+    StringList words = text_split(scratch, line, " =*`");
+    words = LIST_FILTER(scratch, word, words, (*word)[strspn(*word, "-")] && !text_matches("([0-9]*) [Hh]ost [Nn]ode", *word));
+    return ARRAY_FIND(each, successes, strstr(line, *each)) ||
+           (reader->has_columns && words.count == 1 && (!strpbrk(line, ",;\t") || strchr(line, '[')) &&
+            !text_has_word("killed terminated timeout aborted error failed", text_lower(scratch, words.items[0])));
+}
+
+static void report(FleetReader *reader, size_t line, const char *flaw) {
+    if (++reader->unread <= LINES_NAMED) {
+        complain("%s: line %zu %s", reader->path, line, flaw);
+    }
+}
+
+static void end_host(FleetReader *reader) {
+    if (reader->host_line) {
+        report(reader, reader->host_line, "names no GPU and none follows it, so that host is not checked");
+    }
+    reader->host_line = 0;
 }
 
 static const char *field_at(StringList fields, ptrdiff_t index) {
@@ -124,32 +144,43 @@ static bool looks_like_a_driver(const char *field) {
     return text_matches("[3-9][0-9][0-9] [3-9][0-9][0-9].[0-9]*", last_word(field));
 }
 
-/* Without a header, the driver stands beside the name, or else anywhere. */
+/* Where the header says, or beside the name, or else anywhere: joined files need not have the same columns. */
 static const char *driver_field(const FleetReader *reader, StringList fields, ptrdiff_t name) {
     const char *places[] = {reader->driver_column ? field_at(fields, name + reader->driver_column) : "",
                             field_at(fields, name + 1), field_at(fields, name - 1)};
     const char **found = ARRAY_FIND(place, places, looks_like_a_driver(*place));
-    if (reader->has_header && (!reader->driver_column || *places[0])) {
-        return last_word(places[0]);
-    }
     found = found ? found : LIST_FIND(field, fields, looks_like_a_driver(*field) && strchr(*field, '.'));
-    return last_word(found ? *found : places[1]);
+    if (found) {
+        return last_word(*found);
+    }
+    return reader->driver_column || fields.count != 2 || reader->capability_column ? places[0] : places[1];
+}
+
+/* Without a maker's word, a host may be named like a GPU, and then stands first. */
+static const char *name_in(FleetReader *reader, const char *field) {
+    const char *names[] = {without_host(field), strchr(field, ' ') ? strchr(field, ' ') + 1 : ""};
+    const char **found = ARRAY_FIND(name, names, isalpha((unsigned char)**name) && look_up(reader, *name).sm);
+    return found ? *found : NULL;
 }
 
 /* Returns NULL, or what is wrong with the line. */
 static const char *read_gpu(FleetReader *reader, Arena *scratch, const char *line) {
     StringList fields = fields_of(scratch, line);
     const char **field = LIST_FIND(each, fields, makers_name(*each));
-    field = field ? field
-                  : LIST_FIND(each, fields, !isdigit((unsigned char)**each) && look_up(reader, without_host(*each)).sm);
-    if (!field && is_between_answers(reader, scratch, line)) {
+    for (size_t i = fields.count; !field && i-- > 0;) {
+        field = name_in(reader, fields.items[i]) ? &fields.items[i] : NULL;
+    }
+    bool is_a_word_alone = fields.count == 1 && !makers_name(line);
+    if ((!field || is_a_word_alone) && names_a_host(reader, scratch, line)) {
+        end_host(reader);
+        reader->host_line = reader->line;
         return NULL;
     }
+    reader->host_line = 0;
     if (!field || strstr(line, "NVIDIA-SMI")) {
-        return text_format(scratch, "names no GPU, so that host is not checked: %s",
-                           text_shortened(scratch, line, 100));
+        return text_format(scratch, "names no GPU, so that host is not checked: %s", text_shortened(scratch, line, 100));
     }
-    const char *name = makers_name(*field) ? makers_name(*field) : without_host(*field);
+    const char *name = makers_name(*field) ? makers_name(*field) : name_in(reader, *field);
     FleetGpu given = {.gpu = look_up(reader, name)};
     if (!given.gpu.sm && reader->capability_column) {
         given.gpu = gpu_named(reader->arena, field_at(fields, field - fields.items + reader->capability_column));
@@ -173,24 +204,39 @@ static const char *read_gpu(FleetReader *reader, Arena *scratch, const char *lin
     return NULL;
 }
 
-/* A file without a last line end runs into the next: "535.104.05name, driver_version". */
+/* Answers run together where a file lacks its last line end, or a shell or Ansible has joined the lines. */
 static size_t answer_length(const char *line) {
+    bool has_name = text_starts_with(line, "name,");
+    bool has_driver = false;
     for (const char *at = line; *at; at++) {
-        if (at - line > 2 && isdigit((unsigned char)at[-1]) && (starts_a_name(at) || text_starts_with(at, "name,"))) {
+        bool starts = starts_a_name(at) || text_starts_with(at, "name,");
+        if (text_starts_with(at, "\\n")) {
             return (size_t)(at - line);
         }
+        if (starts && has_name && at > line && (has_driver || isdigit((unsigned char)at[-1]))) {
+            return (size_t)(at - line);
+        }
+        has_name |= starts;
+        has_driver |= has_name && (text_starts_with(at, "driver_version") || (*at == '.' && at - line > 3 && strspn(at - 3, "0123456789") == 3));
     }
     return strlen(line);
 }
 
-static const char *read_line(FleetReader *reader, Arena *scratch, const char *line) {
-    const char *flaw = strlen(line) > LONGEST_LINE ? "is too long to be one of nvidia-smi's" : NULL;
-    for (size_t length = 0; *line && *line != '#' && !flaw; line += length) {
-        length = answer_length(line);
-        const char *answer = text_of_bytes(scratch, bytes_of(line, length));
-        flaw = read_header(reader, scratch, answer) ? NULL : read_gpu(reader, scratch, answer);
+static void read_line(FleetReader *reader, Arena *scratch, const char *line) {
+    reader->line++;
+    if (strlen(line) > LONGEST_LINE) {
+        report(reader, reader->line, "is too long to be one of nvidia-smi's");
+        return;
     }
-    return flaw;
+    for (size_t length = 0; *line != '#' && !says_nothing(line); line += length) {
+        length = answer_length(line);
+        const char *answer = text_trim(scratch, text_of_bytes(scratch, bytes_of(line, length)));
+        const char *flaw = says_nothing(answer) || read_header(reader, scratch, answer) ? NULL : read_gpu(reader, scratch, answer);
+        length += text_starts_with(line + length, "\\n") ? strlen("\\n") : 0;
+        if (flaw) {
+            report(reader, reader->line, flaw);
+        }
+    }
 }
 
 /* The names are ASCII, so this also reads the UTF-16 that PowerShell saves. Each part of a joined file may have a byte
@@ -199,13 +245,16 @@ static char *read_text(Arena *arena, FILE *file) {
     Text text = {.arena = arena};
     text_add_bytes(&text, bytes_of_string(" "));
     int last = 0;
+    bool is_in_escape = false;
     for (int letter = 0, count = 0; (letter = getc(file)) != EOF; last = letter ? letter : last) {
         if (++count > LARGEST_FLEET_FILE) {
             errno = EFBIG;
             return NULL;
         }
+        /* A terminal's colours. */
+        is_in_escape = letter == '\033' || (is_in_escape && last != 'm' && letter != '\n');
         char kept = (char)(letter == '\r' ? '\n' : letter);
-        if (letter && !strchr("\xEF\xBB\xBF\xFE\xFF", letter) && !(letter == '\n' && last == '\r')) {
+        if (letter && !is_in_escape && !strchr("\xEF\xBB\xBF\xFE\xFF", letter) && !(letter == '\n' && last == '\r')) {
             text_add_bytes(&text, bytes_of(&kept, 1));
         }
     }
@@ -214,10 +263,10 @@ static char *read_text(Arena *arena, FILE *file) {
 
 bool fleet_add_file(Arena *arena, Fleet *fleet, const char *path, size_t *unread_lines) {
     SCOPED_ARENA(contents);
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    FILE *file = strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
     char *rest = file ? read_text(&contents, file) : NULL;
     int error = errno;
-    if (file && file != stdin) {
+    if (file) {
         fclose(file);
     }
     if (!rest) {
@@ -225,17 +274,13 @@ bool fleet_add_file(Arena *arena, Fleet *fleet, const char *path, size_t *unread
                          error == EFBIG ? "it is over 64 MiB, which is the limit" : strerror(error));
     }
     Fleet own = {0};
-    FleetReader reader = {arena, &own, .has_columns = strpbrk(rest, ",;\t")};
-    size_t unread = 0;
-    size_t number = 0;
-    for (const char *line; (line = strsep(&rest, "\n")) && own.count <= MOST_GPUS && unread <= MOST_GPUS;) {
+    FleetReader reader = {arena, &own, .has_columns = strpbrk(rest, ",;\t"), .path = path};
+    for (const char *line; (line = strsep(&rest, "\n")) && own.count <= MOST_GPUS && reader.unread <= MOST_GPUS;) {
         SCOPED_ARENA(scratch);
-        const char *flaw = read_line(&reader, &scratch, text_trim(&scratch, line));
-        number++;
-        if (flaw && ++unread <= LINES_NAMED) {
-            complain("%s: line %zu %s", path, number, flaw);
-        }
+        read_line(&reader, &scratch, text_trim(&scratch, line));
     }
+    end_host(&reader);
+    size_t unread = reader.unread;
     tdestroy(reader.names, keep_item);
     if (own.count > MOST_GPUS || unread > MOST_GPUS) {
         return !complain("%s has more than %d %s, which is the limit", path, MOST_GPUS,
@@ -248,6 +293,6 @@ bool fleet_add_file(Arena *arena, Fleet *fleet, const char *path, size_t *unread
     LIST_APPEND(arena, fleet, own)
     return own.count ||
            !complain(
-               "%s names no GPU; it should hold the output of nvidia-smi --query-gpu=name,driver_version --format=csv",
+               "%s names no GPU that could be read; it should hold the output of nvidia-smi --query-gpu=name,driver_version --format=csv",
                path);
 }

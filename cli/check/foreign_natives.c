@@ -50,7 +50,7 @@ void judge_foreign_natives(CheckJudgement *judgement) {
             LIST_PUSH(arena, &all,
                       (ForeignNatives){.archive = archive,
                                        .processor = OWN_PROCESSOR,
-                                       .decides = !survey->files.count &&
+                                       .decides = !LIST_FIND(own, survey->files, !file_is_nvidias((*own)->path)) &&
                                                   (!judgement->request->elsewhere || survey->images.count)});
         }
         LIST_PUSH(arena, &all.items[all.count - 1].files, file->path + strlen(archive) + strlen("!/"));

@@ -134,6 +134,18 @@ bool path_is_in_a_jar(const char *path) {
     return archive && path_is_a_jar(archive);
 }
 
+bool paths_are_twins(const char *left, const char *right) {
+    bool differ = strcmp(left, right) != 0;
+    for (; differ; left++, right++) {
+        left += strspn(left, "0123456789");
+        right += strspn(right, "0123456789");
+        if (*left != *right || !*left) {
+            return *left == *right;
+        }
+    }
+    return false;
+}
+
 /* The path with "*" for the number in each "sm_90a", "sm80" or "compute_75". */
 static const char *variant_pattern(Arena *arena, const char *path) {
     Text pattern = {.arena = arena};

@@ -66,7 +66,8 @@ typedef struct {
     bool binds_now;
     const SavedImage *image; /* that it is in, or NULL */
     const char *inside;      /* its path in that image */
-    bool is_repeat;          /* another image in the same archive has this very file */
+    bool is_repeat;          /* another image in the same archive has this very file, or it is another name */
+    bool is_other_name; /* of a hard-linked file in an image, where it may get other libraries */
 } Inventory;
 
 typedef LIST_OF(Inventory *) InventoryList;
@@ -97,6 +98,9 @@ bool path_is_a_jar(const char *path);
 const char *archive_holding(Arena *arena, const char *path);
 
 bool path_is_in_a_jar(const char *path);
+
+/* Whether they differ, and only in their numbers, as the builds of one file for several CUDA releases do. */
+bool paths_are_twins(const char *left, const char *right);
 
 /* Joins modules whose paths differ only in an architecture, such as k.sm_80.cubin and k.sm_90.cubin: a program picks
  * one of them, so they are judged as one file. */

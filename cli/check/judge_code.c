@@ -47,9 +47,13 @@ static const Owner *owner_of_file(FileJudge *judge) {
     return &judge->owner;
 }
 
+static PlatformList platforms_of(const FileJudge *judge) {
+    return judge->file->image ? judge->file->image->platforms : judge->judgement->request->platforms;
+}
+
 static Finding *toolkit_too_new(FileJudge *judge, const Platform *platform) {
     return rule_toolkit_too_new(judge->judgement->arena, judge->file->path, owner_of_file(judge),
-                                file_runtime(judge->file), platform);
+                                file_runtime(judge->file), platform, platforms_of(judge));
 }
 
 static Finding *verdict_finding(FileJudge *judge, const Platform *platform, Coverage coverage) {
@@ -64,7 +68,7 @@ static Finding *verdict_finding(FileJudge *judge, const Platform *platform, Cove
         return NULL;
     }
     GpuCodeFacts facts = file_code_facts(file, platform, coverage);
-    facts.others = file->image ? file->image->platforms : request->platforms;
+    facts.others = platforms_of(judge);
     facts.owner = *owner_of_file(judge);
     return rule_checked_file(arena, &facts, request->requirement,
                              request->verbose ? unfit_fatbins(arena, file, &coverage) : (StringList){0});
@@ -87,6 +91,17 @@ static Finding *driver_function_finding(const FileJudge *judge, Platform platfor
                                         may_go_uncalled);
 }
 
+/* A package goes on without an optional part, and picks one among its builds for several CUDA releases. */
+static bool may_go_unused(const CheckJudgement *judgement, const Inventory *file, size_t gpu) {
+    bool is_optional = file_is_optional(file->path) && !file_is_nvidias(file->path);
+    if (file->named || !(is_optional || package_of(file->path)->per_cuda)) {
+        return false;
+    }
+    SCOPED_ARENA(scratch);
+    InventoryList twins = LIST_FILTER(&scratch, other, judgement->survey->files, paths_are_twins((*other)->path, file->path));
+    return twins.count ? LIST_FIND(twin, twins, file_verdict(&scratch, *twin, judgement->request, gpu).verdict <= VERDICT_PARTIAL) != NULL : is_optional;
+}
+
 /* Returns whether it has fatbins that no verdict took in. */
 static bool judge_file(CheckJudgement *judgement, const Inventory *file) {
     const Request *request = judgement->request;
@@ -96,12 +111,15 @@ static bool judge_file(CheckJudgement *judgement, const Inventory *file) {
         SCOPED_ARENA(scratch);
         const Platform *platform = file_platform(file, request, i);
         Coverage coverage = inventory_coverage(&scratch, file, platform, request);
-        judgement_add(judgement, verdict_finding(&judge, platform, coverage), i);
-        judgement_add(judgement, driver_function_finding(&judge, *platform), i);
+        bool is_unused = may_go_unused(judgement, file, i);
+        Finding *found[] = {verdict_finding(&judge, platform, coverage), driver_function_finding(&judge, *platform)};
+        for (size_t j = 0; j < COUNT_OF(found); j++) {
+            judgement_add(judgement, found[j] && is_unused ? as_optional_part(found[j]) : found[j], i);
+        }
         Verdict own =
             coverage.verdict == VERDICT_PARTIAL && file_is_nvidias(file->path) ? VERDICT_NATIVE : coverage.verdict;
         Verdict *worst = &judgement->gpus[i].worst;
-        if (file->counted) {
+        if (file->counted && !(is_unused && own > VERDICT_JIT)) {
             *worst = *worst == VERDICT_COUNT ? own : MAX(*worst, own);
         }
         has_unjudged |= !request_is_thorough(request) && coverage.native && file->kind == FILE_LOADABLE &&
@@ -124,7 +142,7 @@ void judge_gpu_code(CheckJudgement *judgement) {
         judgement->gpus[i].worst = VERDICT_COUNT;
     }
     FOR_EACH (file, judgement->survey->files) {
-        with_unjudged += judge_file(judgement, *file);
+        with_unjudged += !(*file)->is_other_name && !file_is_a_spare(*file) && judge_file(judgement, *file);
     }
     FOR_EACH (path, judgement->survey->without_code) {
         if (judgement->request->requirement != REQUIRE_SOME) {

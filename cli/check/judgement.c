@@ -1,5 +1,6 @@
 #include "cli/check/judgement.h"
 
+#include "cli/check/image/saved_image.h"
 #include "cli/check/units.h"
 #include "core/base/hash.h"
 #include "core/knowledge/packages.h"
@@ -7,13 +8,16 @@
 
 #include <sys/param.h>
 
-/* Findings for several GPUs are one if they say the same of the same file and driver. */
+/* Findings for several GPUs are one if they say the same of the same file and driver, and have the same fixes. */
 static uint64_t identity_of(const Finding *finding) {
     uint64_t hash = hash_add(0, finding->summary, strlen(finding->summary));
     FOR_EACH (fact, finding->facts) {
         if (fact->lines.count && text_has_word("file image driver", fact->label)) {
             hash = hash_add(hash, fact->lines.items[0], strlen(fact->lines.items[0]) + 1);
         }
+    }
+    FOR_EACH (fix, finding->fixes) {
+        hash = hash_add(hash, *fix, strlen(*fix) + 1);
     }
     return hash_word(hash, finding->severity);
 }
@@ -38,6 +42,20 @@ void judgement_leave_unchecked(CheckJudgement *judgement, const char *format, ..
     strings_add_once(judgement->arena, &judgement->unchecked, TEXT_OF_ARGUMENTS(judgement->arena, format));
 }
 
+/* People also check a file's GPU code ahead of a port, so only what is to ship as it is fails for this. */
+static void judge_processor(CheckJudgement *judgement, size_t index) {
+    Gpu gpu = judgement->request->fleet.items[index].gpu;
+    if (OWN_MACHINE == EM_AARCH64 || !constraints_of((GpuList){&gpu, 1, 1}, (Version){0}).is_arm) {
+        return;
+    }
+    Inventory **loadable = LIST_FIND(file, judgement->survey->files, (*file)->kind != FILE_MODULE);
+    if (loadable && ((*loadable)->image || judgement->request->requirement != REQUIRE_SOME)) {
+        judgement_add(judgement, rule_gpu_needs_arm(judgement->arena, (*loadable)->image ? (*loadable)->image->name : (*loadable)->path, gpu), index);
+    } else {
+        judgement_leave_unchecked(judgement, "the processor of %s: it is an Arm, and only files for " OWN_PROCESSOR " were read", gpu_text(judgement->arena, gpu));
+    }
+}
+
 static void judge_fleet(CheckJudgement *judgement) {
     Arena *arena = judgement->arena;
     const Request *request = judgement->request;
@@ -48,11 +66,7 @@ static void judge_fleet(CheckJudgement *judgement) {
         if (!given.driver.text) {
             LIST_PUSH(arena, &driverless, gpu_text(arena, given.gpu));
         }
-        if (OWN_MACHINE != EM_AARCH64 && constraints_of((GpuList){&given.gpu, 1, 1}, (Version){0}).is_arm) {
-            judgement_leave_unchecked(
-                judgement, "the processor of %s: it is an Arm, and only files for " OWN_PROCESSOR " were read",
-                gpu_text(arena, given.gpu));
-        }
+        judge_processor(judgement, i);
     }
     if (driverless.count) {
         judgement_leave_unchecked(
@@ -90,12 +104,19 @@ static void count_finding(CheckJudgement *judgement, const JudgedFinding *judged
     if (!is_ignored) {
         LIST_PUSH(judgement->arena, &judgement->findings, judged->finding);
     }
+    StringList concerned = {0};
     for (size_t i = 0; i < judgement->request->fleet.count; i++) {
         GpuOutcome *outcome = &judgement->gpus[i];
+        if (judged->concerns[i]) {
+            LIST_PUSH(judgement->arena, &concerned, fleet_gpu_text(judgement->arena, judgement->request->fleet.items[i]));
+        }
         *(is_ignored ? &outcome->ignored : &outcome->counts[finding->severity]) += judged->concerns[i];
         if (judged->concerns[i] && !is_ignored && finding->severity == SEVERITY_ERROR) {
             strings_add_once(judgement->arena, &outcome->errors, code_name(finding->code));
         }
+    }
+    if (concerned.count < judgement->request->fleet.count) {
+        name_concerned_gpus(judged->finding, concerned);
     }
 }
 

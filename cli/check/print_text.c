@@ -130,7 +130,7 @@ static void print_passed_over(Arena *arena, const Survey *survey, bool verbose) 
 static bool deserves_a_row(const Inventory *file, const Request *request) {
     SCOPED_ARENA(scratch);
     bool is_wrong = request->verbose || !file_is_nvidias(file->path);
-    for (size_t i = 0; i < request->platforms.count && !is_wrong; i++) {
+    for (size_t i = 0; i < request->platforms.count && !is_wrong && !file_is_a_spare(file); i++) {
         Verdict verdict = inventory_coverage(&scratch, file, file_platform(file, request, i), request).verdict;
         is_wrong = !file_meets_requirement(file->path, verdict, request->requirement, false);
     }
@@ -200,14 +200,14 @@ static void print_left_out(Arena *arena, const CheckJudgement *judgement) {
 static const char *outcome_text(Arena *arena, const CheckJudgement *judgement, const GpuOutcome *outcome) {
     static const char *const covers[VERDICT_COUNT + 1] = {[VERDICT_NATIVE] = "with machine code",
                                                           [VERDICT_JIT] = "with code that the driver compiles first",
-                                                          [VERDICT_PARTIAL] = "but part of the code does not run",
-                                                          [VERDICT_FALLBACK] = "but some code does not run",
-                                                          [VERDICT_FAILS] = "but some code does not run",
-                                                          [VERDICT_COUNT] = "with no GPU code to judge"};
+                                                          [VERDICT_PARTIAL] = "but with code that runs only in part",
+                                                          [VERDICT_FALLBACK] = "but with code that does not run",
+                                                          [VERDICT_FAILS] = "but with code that does not run",
+                                                          [VERDICT_COUNT] = "with no GPU code judged"};
     StringList parts = {0};
     if (outcome->errors.count) {
         LIST_PUSH(arena, &parts,
-                  text_format(arena, "with %s: %s", text_count(arena, outcome->counts[SEVERITY_ERROR], "error"),
+                  text_format(arena, "with %s (%s)", text_count(arena, outcome->counts[SEVERITY_ERROR], "error"),
                               text_join(arena, outcome->errors, ", ")));
     } else {
         LIST_PUSH(arena, &parts, judgement->is_incomplete ? "as something could not be read" : covers[outcome->worst]);
@@ -225,9 +225,7 @@ static void print_gpus(Arena *arena, const CheckJudgement *judgement) {
     StringList names = {0};
     int width = 0;
     FOR_EACH (given, judgement->request->fleet) {
-        const char *driver = given->driver.text ? text_format(arena, ", driver %s", given->driver.text) : "";
-        LIST_PUSH(arena, &names,
-                  text_printable(arena, text_format(arena, "%s%s:", gpu_heading(arena, given->gpu), driver)));
+        LIST_PUSH(arena, &names, text_printable(arena, text_format(arena, "%s:", fleet_gpu_text(arena, *given))));
         width = MAX(width, (int)strlen(names.items[names.count - 1]));
     }
     for (size_t i = 0; i < names.count; i++) {

@@ -73,10 +73,8 @@ static void add_given_platforms(Arena *arena, Request *request) {
 
 static void add_own_platforms(Arena *arena, Request *request) {
     DriverTrial trial = probe_driver(arena, PROBE_SECONDS, NO_CONTEXTS);
-    const char *loading = getenv("CUDA_MODULE_LOADING");
-    if (loading && trial.devices.count && text_has_word("LAZY EAGER", loading)) {
-        request->loading = strcmp(loading, "LAZY") == 0 ? LOADING_LAZY : LOADING_EAGER;
-    }
+    Host host = host_of_this_process(arena);
+    request->loading = loading_named(trial.devices.count ? host_variable(&host, "CUDA_MODULE_LOADING") : NULL);
     FOR_EACH (device, trial.devices) {
         LIST_PUSH(arena, &request->fleet, (FleetGpu){.gpu = device->gpu});
     }
@@ -84,7 +82,7 @@ static void add_own_platforms(Arena *arena, Request *request) {
     FOR_EACH (own, request->fleet) {
         Platform platform =
             own->driver.text ? fleet_platform(own->gpu, own->driver) : platform_of(own->gpu, trial.cuda);
-        platform_read_jit_settings(arena, &platform);
+        platform_read_jit_settings(&host, &platform);
         LIST_PUSH(arena, &request->platforms, platform);
     }
     if (!trial.devices.count && trial.outcome != TRIAL_NOT_LOADED) {

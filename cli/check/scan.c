@@ -18,7 +18,7 @@ static void add_unread(Scan *scan, const Item *item, const char *reason, bool ha
         scan->budget.refusal = text_format(scan->arena, "holds more than %d files that cannot be read", MOST_UNREAD);
     }
     LIST_PUSH(scan->arena, &scan->harvest->unread,
-              (Unread){text_copy(scan->arena, item->path), text_copy(scan->arena, reason), harmless, NULL, NULL});
+              (Unread){text_copy(scan->arena, item->path), text_copy(scan->arena, reason), harmless, .platform = NULL});
 }
 
 void scan_unread(Scan *scan, const Item *item, const char *reason) {
@@ -142,11 +142,21 @@ static const char *scan_fatbin_file(const FatbinSearch *search) {
     return refusal ? refusal : fatbins_claim(search, first, 0, stream_size(search->stream), FATBIN_WHOLE);
 }
 
+/* `kind` is NULL for the mark of an image. Reading the image takes that back. */
+static void leave_unopened(Scan *scan, const Item *item, const char *kind) {
+    add_unread(scan, item,
+               kind ? text_format(item->stream->arena, "is %s, which cudawhy does not read; unpack it and check the folder", kind)
+                    : "belongs to an image that cudawhy does not read where it lies; unpack it and check the image's own folder",
+               false);
+    scan->harvest->unread.items[scan->harvest->unread.count - 1].is_unopened = true;
+}
+
 static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
     const char *kind = other_archive(head);
-    if (kind) {
-        return text_format(item->stream->arena, "is %s, which cudawhy does not read; unpack it and check the folder",
-                           kind);
+    const char *name = path_name(item->path);
+    if (kind || strcmp(name, "oci-layout") == 0 || (strcmp(name, "manifest.json") == 0 && manifest_is_an_images(head))) {
+        leave_unopened(scan, item, kind);
+        return NULL;
     }
     if (!item->named && !may_be_code(head) && !name_promises_code(item->path)) {
         return NULL;

@@ -189,10 +189,13 @@ Survey survey_paths(Arena *arena, const Request *request) {
         }
     }
     Harvest all = {0};
+    FOR_EACH (pattern, request->excluded) {
+        LIST_PUSH(arena, &survey.exclusions, (Exclusion){*pattern, 0});
+    }
     FOR_EACH (disk_file, walk.files) {
+        exclusions_apply(arena, survey.exclusions, request->paths.items[(*disk_file)->path_index], &(*disk_file)->harvest);
         harvest_append(arena, &all, (*disk_file)->harvest);
     }
-    survey.exclusions = exclusions_apply(arena, request->excluded, &all);
     survey.files = inventories_join_variants(arena, all.files);
     survey.unread = all.unread;
     survey.libraries = all.libraries;

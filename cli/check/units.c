@@ -56,7 +56,8 @@ static bool has_refused_data(const Inventory *file, const Platform *platform) {
 }
 
 Coverage inventory_coverage(Arena *arena, const Inventory *file, const Platform *platform, const Request *request) {
-    CodeFile code = {.loader = {file_runtime(file), file->kind == FILE_MODULE ? LOADING_SINGLY : request->loading},
+    Loading loading = file->image ? file->image->loading : request->loading;
+    CodeFile code = {.loader = {file_runtime(file), file->kind == FILE_MODULE ? LOADING_SINGLY : loading},
                      .data_always_counts = request_is_thorough(request) || has_refused_data(file, platform)};
     add_units(arena, &code, file, FATBIN_WHOLE);
     add_units(arena, &code, file, FATBIN_LINKED);
@@ -106,6 +107,11 @@ Coverage file_verdict(Arena *arena, const Inventory *file, const Request *reques
     Coverage coverage = inventory_coverage(arena, file, file_platform(file, request, gpu), request);
     coverage.verdict = driver_drives(given.driver.cuda, given.gpu) ? coverage.verdict : VERDICT_FAILS;
     return coverage;
+}
+
+bool file_is_a_spare(const Inventory *file) {
+    return !file->named && file_is_nvidias(file->path) && file_is_optional(file->path) &&
+           !text_starts_with(path_name(file->path), "libnccl");
 }
 
 bool file_has_verdicts(const Inventory *file, const Request *request) {

@@ -22,6 +22,9 @@ const Platform *file_platform(const Inventory *file, const Request *request, siz
 /* Its coverage there, which fails whatever the file holds if the GPU's driver does not drive it. */
 Coverage file_verdict(Arena *arena, const Inventory *file, const Request *request, size_t gpu);
 
+/* One of NVIDIA's that is installed for every CUDA release, as a profiler's are, so that most cannot run here. */
+bool file_is_a_spare(const Inventory *file);
+
 /* Whether it has GPU code, or else a runtime that one of the drivers is too old for. */
 bool file_has_verdicts(const Inventory *file, const Request *request);
 

@@ -8,6 +8,7 @@ typedef LIST_OF(DiskFile *) DiskFileList;
 
 struct DiskFile {
     const char *path;
+    size_t path_index; /* of the first path that led to it */
     uint64_t size;
     bool named;
     bool is_regular;    /* false for what only stands for a path that cannot be read */

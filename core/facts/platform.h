@@ -1,6 +1,8 @@
 /* Where GPU code is to run: a GPU, its driver, and the variables that steer the driver's compiler. */
 #pragma once
 
+#include "core/facts/code_file.h"
+#include "core/facts/host.h"
 #include "core/knowledge/gpus.h"
 
 typedef struct {
@@ -15,5 +17,8 @@ typedef LIST_OF(Platform) PlatformList;
 
 Platform platform_of(Gpu gpu, Version driver);
 
-/* Sets `jit_disabled` and `jit_forced` from this process's environment. The arena owns the strings. */
-void platform_read_jit_settings(Arena *arena, Platform *platform);
+/* Sets `jit_disabled` and `jit_forced` from the host's variables. Its arena owns the strings. */
+void platform_read_jit_settings(const Host *host, Platform *platform);
+
+/* By the value of CUDA_MODULE_LOADING, which may be NULL. */
+Loading loading_named(const char *value);

@@ -9,7 +9,7 @@ static bool is_decoration(const char *word) {
                                 "blackwell server workstation embedded edition oem pcie sff fhhl dgxs active ac lc "
                                 "hbm2 hbm2e hbm3 hbm3e 3e d ls mig grid nvgpu developer kit engineering reference";
     /* Boards, sizes of memory, MIG profiles such as 1g.5gb, and virtual GPUs' profiles such as 24Q. */
-    static const char *const patterns[] = {"@(sxm|nvl)*([0-9])", "+([0-9])g?(b)", "[1-7]g.+([0-9])gb",
+    static const char *const patterns[] = {"@(sxm|nvl)*([0-9])", "+([0-9])g?(b)", "[1-7]g.+([0-9])gb?(+*)",
                                            "[1-9]?([0-9])[abcq]"};
     return text_has_word(words, word) || ARRAY_FIND(pattern, patterns, fnmatch(*pattern, word, FNM_EXTMATCH) == 0);
 }

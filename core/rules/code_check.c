@@ -15,7 +15,8 @@ static Finding *machine_code_required(Arena *arena, GpuCodeFacts facts) {
     return finding;
 }
 
-/* A file of which only a part is unfit gets a note. A stripped part gets a warning, as an old runtime fails on it. */
+/* A file of which only a part is unfit gets a note. It is a warning if the driver picks that part and then refuses it, or
+ * if the part is stripped, as an old runtime fails on that. */
 static void soften(Finding *finding, const GpuCodeFacts *facts) {
     finding->severity = SEVERITY_NOTE;
     if (file_is_nvidias(facts->path)) {
@@ -29,8 +30,18 @@ static void soften(Finding *finding, const GpuCodeFacts *facts) {
                      "otherwise only if it launches a kernel of that part",
                      version_text(finding->arena, FIRST_LAZY_RUNTIME));
     } else {
+        finding->severity = fit_is_refused(facts->file.culprit->fit) ? SEVERITY_WARNING : SEVERITY_NOTE;
         finding_fact(finding, "effect", "none, unless the program launches a kernel of that part");
     }
+}
+
+/* Programs choose among code for single GPUs. They cannot know of a false header, nor do without most of a file. */
+static bool is_meant_to_run(const Coverage *coverage) {
+    size_t refused = 0;
+    FOR_EACH (unit, coverage->units) {
+        refused += fit_is_refused(unit->fit) ? unit->unit->fatbins : 0;
+    }
+    return 2 * refused > coverage->fatbins || LIST_FIND(unit, coverage->units, unit->fit.kind == FIT_NONE && unit->fit.image);
 }
 
 bool file_meets_requirement(const char *path, Verdict verdict, Requirement requirement, bool wants_details) {
@@ -45,8 +56,7 @@ Finding *rule_checked_file(Arena *arena, const GpuCodeFacts *facts, Requirement 
         return machine_code_required(arena, *facts);
     }
     Finding *finding = rule_gpu_code(arena, facts);
-    /* Code for single GPUs is chosen among. Code that is labelled as fitting was meant to run here. */
-    bool may_go_unused = requirement == REQUIRE_SOME && !fit_is_refused(facts->file.culprit->fit);
+    bool may_go_unused = requirement == REQUIRE_SOME && !is_meant_to_run(&facts->file);
     if (verdict == VERDICT_PARTIAL && (is_nvidias || may_go_unused)) {
         soften(finding, facts);
     }
@@ -75,7 +85,7 @@ Finding *rule_no_gpu_code(Arena *arena, const char *path) {
 }
 
 Finding *rule_toolkit_too_new(Arena *arena, const char *path, const Owner *owner, Version toolkit,
-                              const Platform *platform) {
+                              const Platform *platform, PlatformList others) {
     const char *floor = toolkit_driver_floor(toolkit);
     Finding *finding = finding_new(
         arena, CODE_DRIVER_TOO_OLD, SEVERITY_ERROR, text_format(arena, "toolkit/%s", path_name(path)),
@@ -87,7 +97,29 @@ Finding *rule_toolkit_too_new(Arena *arena, const char *path, const Owner *owner
     bool has_release = offer_suiting_release(finding, path, owner, &constraints);
     fix_by_newer_driver(finding, floor ? toolkit_of_driver(version_parse(floor)) : NULL, platform->gpu);
     if (!has_release) {
-        finding_fix(finding, "use a build for CUDA %s or older", version_text(arena, platform->driver));
+        finding_fix(finding, "use a build for %s", toolkits_serving(arena, platform, others));
     }
     return finding;
+}
+
+Finding *rule_gpu_needs_arm(Arena *arena, const char *path, Gpu gpu) {
+    Finding *finding = finding_new(arena, CODE_HOST_ABI, SEVERITY_ERROR, text_format(arena, "processor/%s", path_name(path)),
+                                   "%s is for x86-64, and %s comes only with an Arm processor", path_name(path), gpu_text(arena, gpu));
+    finding_text(finding, "file", path);
+    finding_fix(finding, "use a build for aarch64 there, and check that one on an aarch64 machine");
+    return finding;
+}
+
+Finding *as_optional_part(Finding *finding) {
+    if (finding->severity == SEVERITY_ERROR) {
+        finding->severity = SEVERITY_WARNING;
+        finding_fact(finding, "effect", "none, unless the program chooses this part of its package");
+    }
+    return finding;
+}
+
+void name_concerned_gpus(Finding *finding, StringList gpus) {
+    if (!strstr(finding->summary, "sm_")) {
+        finding_items(finding, "affects", gpus);
+    }
 }

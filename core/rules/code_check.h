@@ -25,4 +25,13 @@ Finding *rule_no_gpu_code(Arena *arena, const char *path);
 
 /* For a file built with `toolkit`, whose runtime or machine code the platform's driver is too old for. */
 Finding *rule_toolkit_too_new(Arena *arena, const char *path, const Owner *owner, Version toolkit,
-                              const Platform *platform);
+                              const Platform *platform, PlatformList others);
+
+/* For a file or image for x86-64, and a GPU that comes only with an Arm processor. */
+Finding *rule_gpu_needs_arm(Arena *arena, const char *path, Gpu gpu);
+
+/* Makes an error a warning, for a file that its package can do without. Returns the finding. */
+Finding *as_optional_part(Finding *finding);
+
+/* For a finding that concerns only some GPUs of a fleet. */
+void name_concerned_gpus(Finding *finding, StringList gpus);

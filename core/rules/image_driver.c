@@ -2,12 +2,13 @@
 
 #include "core/knowledge/gpu_names.h"
 #include "core/knowledge/toolkits.h"
+#include "core/rules/gpu_drivers.h"
 #include "core/rules/image_requirements.h"
 #include "core/rules/library_path.h"
 #include "core/rules/rebuild.h"
 
 static const char *driver_text(Arena *arena, const ImageDriverFacts *facts) {
-    return text_format(arena, "%s, for CUDA %s", version_text(arena, facts->release), version_text(arena, facts->cuda));
+    return text_format(arena, "%s, for CUDA %s", facts->release ? facts->release : "one", version_text(arena, facts->cuda));
 }
 
 static Finding *refused(Arena *arena, const ImageDriverFacts *facts, const char *variable, RequirementResult result) {
@@ -58,6 +59,10 @@ static Finding *about_libcuda(Finding *finding, const ImageDriverFacts *facts, c
             finding, "take %s off the path, in the Dockerfile: ENV LD_LIBRARY_PATH=%s", facts->libcuda.place.folder,
             text_shell_quote(arena, folders_without(arena, facts->libcuda.library_path, facts->libcuda.place.folder)));
     }
+    if (is_on_the_path && facts->libcuda.place.step == FOUND_BY_PATH) {
+        finding_fact(finding, "libcuda", "%s, through LD_PRELOAD", used->real_path);
+        finding_fix(finding, "take it out of LD_PRELOAD, in the Dockerfile");
+    }
     if (finding->code == CODE_COMPAT_UNSUPPORTED || !finding->fixes.count) {
         finding_fix(
             finding,
@@ -67,113 +72,97 @@ static Finding *about_libcuda(Finding *finding, const ImageDriverFacts *facts, c
     return finding;
 }
 
-/* Like strcmp, for the copy against the host's. 0 also where only the host's branch is known, and is the copy's. */
-static int order_of(const Libcuda *copy, Version host) {
-    Version own = version_parse(copy->version);
-    return host.parts == 1 ? own.major - host.major : version_compare(own, host);
+typedef struct {
+    Arena *arena;
+    const ImageDriverFacts *facts;
+    const char *name; /* of the image, without its folder */
+    Version host;     /* the driver's version or branch */
+    bool is_admitted; /* the image's own requirement lists that older branch */
+    ImageDriver result;
+} DriverJudge;
+
+static void leave_unchecked(DriverJudge *judge, const char *format, ...) PRINTF_LIKE(2);
+
+static void leave_unchecked(DriverJudge *judge, const char *format, ...) {
+    LIST_PUSH(judge->arena, &judge->result.unchecked, TEXT_OF_ARGUMENTS(judge->arena, format));
 }
 
-static ImageDriver judge_newer_libcuda(Arena *arena, const ImageDriverFacts *facts, const Libcuda *used,
-                                       bool is_admitted) {
+static void judge_newer_libcuda(DriverJudge *judge, const Libcuda *used) {
+    Arena *arena = judge->arena;
+    const ImageDriverFacts *facts = judge->facts;
     GpuMarket market = gpu_market(facts->gpu);
     Version level = cuda_of_driver(version_parse(used->version));
     level = version_known(level) ? level : toolkit_newest()->cuda;
-    bool is_forced = used == &facts->libcuda.used || !facts->compat_is_tried_first;
-    if ((market == MARKET_GEFORCE || market == MARKET_TITAN) && is_forced) {
-        Finding *finding =
-            about_libcuda(finding_new(arena, CODE_COMPAT_UNSUPPORTED, SEVERITY_ERROR, NULL,
-                                      "%s brings the forward-compatibility libcuda %s, which %s may not use",
-                                      path_name(facts->image), used->version, gpu_text(arena, facts->gpu)),
-                          facts, used);
-        finding_fix(finding, "or upgrade the host's driver to %s or newer", used->version);
-        return (ImageDriver){.finding = finding};
+    bool has_dropped_gpu = version_known(last_driver_level(facts->gpu.sm)) && !driver_drives(level, facts->gpu);
+    bool is_refused = market == MARKET_GEFORCE || market == MARKET_TITAN || has_dropped_gpu;
+    bool is_a_known_pair = judge->is_admitted || (branch_takes_compat(judge->host.major) && facts->cuda.major + 1 >= level.major);
+    if (is_refused && (used == &facts->libcuda.used || !facts->compat_is_tried_first)) {
+        Finding *finding = finding_new(arena, CODE_COMPAT_UNSUPPORTED, SEVERITY_ERROR, NULL,
+                                       has_dropped_gpu ? "%s brings the forward-compatibility libcuda %s, which no longer supports %s"
+                                                       : "%s brings the forward-compatibility libcuda %s, which %s may not use",
+                                       judge->name, used->version, gpu_text(arena, facts->gpu));
+        findings_add(&judge->result.findings, about_libcuda(finding, facts, used));
+        if (!has_dropped_gpu) {
+            finding_fix(finding, "or upgrade the host's driver to %s or newer", used->version);
+        }
+    } else if (!is_refused && market == MARKET_DATA_CENTRE && is_a_known_pair) {
+        judge->result.cuda = level;
+        leave_unchecked(judge, "that the host's container toolkit turns on the forward-compatibility libcuda %s of %s, which the verdicts for older drivers rely on",
+                        used->version, facts->image);
+    } else if (!is_refused) {
+        leave_unchecked(judge, "whether the forward-compatibility libcuda %s of %s works on %s with driver %s; the host's own was judged",
+                        used->version, facts->image, facts->gpu.sm ? gpu_text(arena, facts->gpu) : "a GPU", facts->release);
     }
-    if (market == MARKET_GEFORCE || market == MARKET_TITAN) {
-        return (ImageDriver){0};
-    }
-    Version last = last_driver_level(facts->gpu.sm);
-    bool keeps_the_gpu = !version_known(last) || version_compare(level, last) <= 0;
-    bool is_a_known_pair =
-        is_admitted || (branch_takes_compat(facts->release.major) && facts->cuda.major + 1 >= level.major);
-    if (market == MARKET_DATA_CENTRE && keeps_the_gpu && is_a_known_pair) {
-        return (ImageDriver){.cuda = level,
-                             .unchecked =
-                                 text_format(arena,
-                                             "that the host's container toolkit turns on the forward-compatibility "
-                                             "libcuda %s of %s, by which it was judged on older drivers",
-                                             used->version, facts->image)};
-    }
-    return (ImageDriver){
-        .unchecked = text_format(
-            arena,
-            "whether the forward-compatibility libcuda %s of %s works on %s with driver %s; the host's own was judged",
-            used->version, facts->image, facts->gpu.sm ? gpu_text(arena, facts->gpu) : "a GPU",
-            version_text(arena, facts->release))};
 }
 
-/* `is_admitted`: the image's own requirement lists the host's older branch. */
-static ImageDriver judge_libcuda(Arena *arena, const ImageDriverFacts *facts, bool is_admitted) {
-    const Libcuda *found = &facts->libcuda.used;
-    /* The toolkit puts the host's copy into the cache, and it depends on its release which of the two comes first. */
-    bool surely_wins = facts->libcuda.place.step == FOUND_BY_LIBRARY_PATH;
-    Severity severity = surely_wins ? SEVERITY_ERROR : SEVERITY_WARNING;
-    if (found->is_stub) {
-        return (ImageDriver){.finding =
-                                 about_libcuda(finding_new(arena, CODE_DRIVER_STUB, severity, NULL,
-                                                           "%s %s the stub libcuda in place of the host's driver",
-                                                           path_name(facts->image), surely_wins ? "loads" : "may load"),
-                                               facts, found)};
+/* The toolkit puts the host's copy into the cache, and it depends on its release which of the two comes first there. */
+static void add_hiding_libcuda(DriverJudge *judge, Code code, const char *what) {
+    bool surely_wins = judge->facts->libcuda.place.step < FOUND_IN_CACHE;
+    Finding *finding = finding_new(judge->arena, code, surely_wins ? SEVERITY_ERROR : SEVERITY_WARNING, "image", "%s %s %s", judge->name,
+                                   surely_wins ? "loads" : "may load", what);
+    findings_add(&judge->result.findings, about_libcuda(finding, judge->facts, &judge->facts->libcuda.used));
+}
+
+static void judge_own_libcuda(DriverJudge *judge, const Libcuda *own) {
+    Version version = version_parse(own->version);
+    int order = judge->host.parts == 1 ? version.major - judge->host.major : version_compare(version, judge->host);
+    if (!version_known(judge->host) || (!order && judge->host.parts == 1)) {
+        leave_unchecked(judge, "whether the libcuda %s that %s has on its path suits the host's driver; give that driver's whole version",
+                        own->version, judge->facts->image);
+    } else if (order > 0 && own->is_compat) {
+        judge_newer_libcuda(judge, own);
+    } else if (order) {
+        add_hiding_libcuda(judge, CODE_DRIVER_MISMATCH, text_format(judge->arena, "its own libcuda %s, which does not work with the host's driver", own->version));
     }
-    if (!version_known(facts->release)) {
-        return (ImageDriver){
-            .unchecked = found->version
-                             ? text_format(arena, "the libcuda %s that %s has on its path, as no driver was given",
-                                           found->version, facts->image)
-                             : NULL};
+}
+
+static void judge_requirement(DriverJudge *judge, const char *variable) {
+    const ImageDriverFacts *facts = judge->facts;
+    const char *value = strchr(variable, '=') + 1;
+    RequirementResult result = requirement_test(judge->arena, value, (RequiredOf){facts->gpu, facts->cuda, judge->host});
+    if (result <= REQUIREMENT_UNMET) {
+        findings_add(&judge->result.findings, refused(judge->arena, facts, variable, result));
+    } else if (result == REQUIREMENT_MAY_BE_MET) {
+        leave_unchecked(judge, "%.*s of %s (%.*s%s), which depends on %s", (int)(value - 1 - variable), variable, facts->image,
+                        (int)strcspn(value, " "), value, strchr(value, ' ') ? " ..." : "",
+                        version_known(facts->cuda) ? "the GPU's product name or the driver's whole version" : "the driver");
+    } else {
+        judge->is_admitted |= version_compare(facts->cuda, requirement_least_cuda(judge->arena, value)) < 0;
     }
-    int order = found->version ? order_of(found, facts->release) : 0;
-    if (order < 0 || (order > 0 && !found->is_compat)) {
-        return (ImageDriver){
-            .finding =
-                about_libcuda(finding_new(arena, CODE_DRIVER_MISMATCH, severity, "image",
-                                          "%s %s its own libcuda %s, which does not work with the host's driver",
-                                          path_name(facts->image), surely_wins ? "loads" : "may load", found->version),
-                              facts, found)};
-    }
-    if (order > 0) {
-        return judge_newer_libcuda(arena, facts, found, is_admitted);
-    }
-    if (found->version && facts->release.parts == 1) {
-        return (ImageDriver){.unchecked = text_format(arena,
-                                                      "whether the host's driver is newer than the libcuda %s that %s "
-                                                      "has on its path; give its whole version",
-                                                      found->version, facts->image)};
-    }
-    bool is_turned_on = facts->compat.version && (facts->has_loader_cache || facts->compat_is_tried_first) &&
-                        version_parse(facts->compat.version).major > facts->release.major;
-    return is_turned_on ? judge_newer_libcuda(arena, facts, &facts->compat, is_admitted) : (ImageDriver){0};
 }
 
 ImageDriver judge_image_driver(Arena *arena, const ImageDriverFacts *facts) {
-    const char *open = NULL;
-    bool is_admitted = false;
+    DriverJudge judge = {arena, facts, path_name(facts->image), facts->release ? version_parse(facts->release) : (Version){0}, .is_admitted = false};
     FOR_EACH (variable, facts->requirements) {
-        const char *value = strchr(*variable, '=') + 1;
-        RequirementResult result =
-            requirement_test(arena, value, (RequiredOf){facts->gpu, facts->cuda, facts->release});
-        if (result <= REQUIREMENT_UNMET) {
-            return (ImageDriver){.finding = refused(arena, facts, *variable, result)};
-        }
-        is_admitted |=
-            result == REQUIREMENT_MET && version_compare(facts->cuda, requirement_least_cuda(arena, value)) < 0;
-        if (result == REQUIREMENT_MAY_BE_MET) {
-            open = text_format(
-                arena, "%.*s of %s (%.*s%s), which depends on %s", (int)(value - 1 - *variable), *variable,
-                facts->image, (int)strcspn(value, " "), value, strchr(value, ' ') ? " ..." : "",
-                version_known(facts->cuda) ? "the GPU's product name or the driver's whole version" : "the driver");
-        }
+        judge_requirement(&judge, *variable);
     }
-    ImageDriver driver = judge_libcuda(arena, facts, is_admitted);
-    driver.unchecked = open ? open : driver.unchecked;
-    return driver;
+    if (facts->libcuda.used.is_stub) {
+        add_hiding_libcuda(&judge, CODE_DRIVER_STUB, "the stub libcuda in place of the host's driver");
+    } else if (facts->libcuda.used.version) {
+        judge_own_libcuda(&judge, &facts->libcuda.used);
+    } else if (facts->release && facts->compat.version && (facts->has_loader_cache || facts->compat_is_tried_first) &&
+               version_parse(facts->compat.version).major > judge.host.major) {
+        judge_newer_libcuda(&judge, &facts->compat);
+    }
+    return judge.result;
 }

@@ -13,14 +13,14 @@ typedef struct {
     bool compat_is_tried_first; /* by the entry point, which does without it if it fails */
     bool has_loader_cache;      /* through which the container toolkit turns that copy on */
     Gpu gpu;                    /* may be zeroed */
-    Version cuda;               /* the host driver's level, and its version or branch; both may be unknown */
-    Version release;
+    Version cuda;               /* the host driver's level; may be unknown */
+    const char *release;        /* its version, or just its branch; may be NULL */
 } ImageDriverFacts;
 
 typedef struct {
-    Finding *finding;      /* may be NULL */
-    Version cuda;          /* the level that the image's libcuda gives; unknown if the host's is used */
-    const char *unchecked; /* what the facts leave open, or NULL */
+    FindingList findings;
+    Version cuda;         /* the level that the image's libcuda gives; unknown if the host's is used */
+    StringList unchecked; /* what the facts leave open */
 } ImageDriver;
 
 ImageDriver judge_image_driver(Arena *arena, const ImageDriverFacts *facts);

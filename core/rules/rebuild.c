@@ -319,6 +319,14 @@ bool fix_by_building_for_gpu(Finding *finding, const GpuCodeFacts *facts) {
     return true;
 }
 
+const char *toolkits_serving(Arena *arena, const Platform *platform, PlatformList others) {
+    Goal goal = goal_of(arena, &(GpuCodeFacts){.platform = *platform, .others = others}, (Version){0});
+    /* Before 11, a runtime needs the driver of its own minor release. */
+    return version_known(goal.toolkits.first_toolkit) && goal.driver.major >= 11
+               ? goal.described
+               : text_format(arena, "CUDA %s or older", version_text(arena, goal.driver));
+}
+
 void fix_by_newer_driver(Finding *finding, const Toolkit *needed, Gpu gpu) {
     const Capability *capability = capability_of(gpu.sm);
     int last_branch = capability ? capability->last_driver_branch : 0;

@@ -227,7 +227,7 @@ static void offer_packages(Finding *finding, const Shortfall *shortfall, StringL
         finding_fact(finding, "limit", "the driver is for CUDA %s, too old for %s",
                      version_text(arena, facts->constraints.driver), needed);
     } else {
-        finding_fact(finding, "limit", "%s has dropped a GPU of this machine", needed);
+        finding_fact(finding, "limit", "%s has dropped one of the GPUs", needed);
     }
     offer_what_runs(finding, shortfall);
     const char *floor =
@@ -245,7 +245,9 @@ static void offer_installs(Finding *finding, const Shortfall *shortfall) {
     Arena *arena = shortfall->arena;
     StringList nvidias = {0};
     FOR_EACH (name, shortfall->to_install) {
-        if (!cuda_library_of(*name)) {
+        if (text_matches("libc.so.6 ld-linux*", *name)) {
+            strings_add_once(arena, &finding->fixes, "use a system or base image with glibc, such as Debian; CUDA does not run on musl");
+        } else if (!cuda_library_of(*name)) {
             const char *command = system_package_of(*name);
             finding_fix(finding, "install the package that holds %s%s%s", path_name(*name), command ? ": " : "",
                         command ? command : "");

@@ -116,7 +116,8 @@ uint32_t driver_device_limit(CUdevice_attribute attribute) {
 Platform driver_platform_of(Arena *arena, Gpu gpu) {
     Platform platform = platform_of(gpu, driver_version());
     platform.ptx = newest_ptx ? VERSION2(newest_ptx / 100, newest_ptx % 100) : platform.ptx;
-    platform_read_jit_settings(arena, &platform);
+    Host host = host_of_this_process(arena);
+    platform_read_jit_settings(&host, &platform);
     return platform;
 }
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from support import compile_library, nvcc
 from support.gpu_files import fatbin, host_file, tarred, zipped
+from support.images import HardLink, Link, configuration, layer, oci_files
 from support.logs import finding, lines, machine
 
 SMALL = ["-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro"]
@@ -56,13 +57,15 @@ def loader_cache():
 
 
 def archives(library, small):
-    layers = {"a/layer.tar": tarred({"lib/k.fatbin": small}, "gz"), "blobs/sha256/b": tarred({"lib/.wh.k.fatbin": b""}, "gz")}
-    docker = json.dumps([{"Layers": list(layers)}]).encode()
-    oci = json.dumps({"layers": [{"digest": "sha256:b"}]}).encode()
+    lower = {"lib/k.fatbin": small, "lib/libk.so": library, "etc/ld.so.conf": b"/lib\n", "lib64": Link("lib"), "k": HardLink("lib/libk.so")}
+    layers = {"a/layer.tar": layer(lower), "b/layer.tar": tarred({"lib64/.wh.k.fatbin": b""}, "gz")}
+    # Without digests, a changed layer is still read.
+    settings = configuration([], {"LD_LIBRARY_PATH": "/lib64", "NVIDIA_REQUIRE_CUDA": "cuda>=12.4 brand=tesla,driver>=535,driver<536"})
+    docker = json.dumps([{"Config": "config.json", "Layers": list(layers)}]).encode()
     stored = zipped({"lib/libk.so": library, "k.sm_35.fatbin": small, "k.sm_70.fatbin": small}, zipfile.ZIP_STORED)
     return [stored, b"#!/bin/sh\n" + stored, zipped({"inner.jar": zipped({"k.fatbin": small})}), gzip.compress(small),
             bz2.compress(small), lzma.compress(small, preset=0),
-            tarred({**layers, "manifest.json": docker, "blobs/sha256/m": oci})]
+            tarred({**layers, "manifest.json": docker, "config.json": settings}), tarred(oci_files(layer({"k": small})))]
 
 
 WORDS = ["C:/k.cu:55: void a::f<int>(int) [with T = int]: block: [1,0,0], thread: [3,0,0] Assertion `i < 5` failed.",

@@ -43,7 +43,7 @@ def test_one_gpu_is_judged_under_each_of_its_drivers():
     lines = result.stdout.splitlines()
     assert re.split("  +", lines[0]) == ["Tesla T4 (sm_75) @470", "Tesla T4 (sm_75) @535", "H100 (sm_90) @550", "file"]
     assert result.returncode == 1 and lines[-3:] == [
-        "Tesla T4 (sm_75), driver 470: fails, with 1 error: driver-too-old",
+        "Tesla T4 (sm_75), driver 470: fails, with 1 error (driver-too-old)",
         "Tesla T4 (sm_75), driver 535: passes, with machine code",
         "H100 (sm_90), driver 550:     passes, with code that the driver compiles first"]
 
@@ -67,6 +67,11 @@ SAVED = {
     "with more columns": "index, name, power.limit [W], driver_version\n0, Tesla T4, 70.00, 470.223.02\n0, NVIDIA H100, 700.00, 550.54.15\n",
     "with a host column": f"a100, {T4}\nt4, {H100}\n",
     "the other way round": "driver_version, name\n470.223.02, Tesla T4\n550.54.15, NVIDIA H100\n",
+    "by Ansible, on one line": f"n1 | CHANGED | rc=0 | (stdout) {HEADER}\\n{T4}\\n{H100}\n",
+    "by echo": f"n1 {HEADER} {T4} {H100}\n",
+    "with other headings": f"host,name,Driver Ver.\nn1,{T4}\nh100,H100-PCIE-80GB,550.54.15\n",
+    "pasted": f"$ nvidia-smi --query-gpu=name,driver_version --format=csv\n\033[1m{T4}\033[0m\n{H100}\n",
+    "as a table": "| name | driver |\n|---|---|\n| Tesla T4 | 470.223.02 |\n| NVIDIA H100 | 550.54.15 |\n",
     "typed": "t4,470.223.02\nh100 , 550.54.15\n",
 }
 
@@ -84,6 +89,7 @@ def test_a_fleet_comes_from_a_pipe_too():
 @pytest.mark.parametrize("line, says", [
     ("n3: NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.", "names no GPU"),
     ("No devices were found", "names no GPU"), ("n3: ssh: connect to host n3 port 22: No route to host", "names no GPU"),
+    ("-bash: nvidia-smi: command not found", "names no GPU"), ("Killed", "names no GPU"), ("n3\r\nn4", "none follows it"),
     ("n3 | UNREACHABLE! => {", "names no GPU"), ("NVIDIA X9000, 700.10", "'NVIDIA X9000' is not a GPU"),
     ("Tesla T4, latest", "'latest' is not a driver"), ("Tesla T4, 47", "'47' is not a driver")])
 def test_a_host_that_is_not_understood_is_named_and_the_rest_is_checked(line, says):
@@ -137,6 +143,13 @@ def test_gpus_that_no_one_build_can_serve_are_said_to_need_two():
     assert "the Tesla T4 (sm_75)" in finding.facts["limit"]
 
 
+def test_each_gpu_keeps_the_advice_that_suits_it():
+    library = host_file("libk.so", fatbin("sm_37 sm_75 compute_75", "8.1"))
+    kepler, turing = check("--gpu", "K80@470,T4@470", library).findings
+    assert kepler.facts["affects"] == ["Tesla K80 (sm_37), driver 470"] and "upgrade" not in kepler.text
+    assert "525.60.13" in turing.fixes[0] and turing.fixes[1] == "use a build for CUDA 10.0 to 11.8"
+
+
 def test_retargeting_is_offered_with_its_risk():
     finding = check("--gpu", "T4", host_file("libk.so", fatbin("compute_80"))).only("no-kernel-image")
     assert re.search("you can try .*retarget.* will still fail", finding.fixes[-1])
@@ -161,6 +174,12 @@ def test_excluded_files_are_counted_and_not_judged(pattern):
     result = cudawhy("check", "--gpu", "80", "--exclude", pattern, "--exclude", "unused", "app")
     assert result.returncode == 0 and "new.fatbin" in result.stdout, result
     assert f"excluded: 1 file, by '{pattern.strip()}'\nexcluded: nothing, by 'unused'\n" in result.stdout
+
+
+def test_a_pattern_does_not_match_the_folders_above_what_is_checked():
+    old = host_file("tester/dist/libk.so", fatbin("sm_35")).parent.resolve()
+    host_file("tester/dist/tests/libk.so", fatbin("sm_35"))
+    assert list(cells(check("--gpu", "80", "--exclude", "*test*", old))) == [f"{old}/libk.so"]
 
 
 def test_ignored_findings_are_counted_and_the_others_still_fail():

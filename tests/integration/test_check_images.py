@@ -1,12 +1,13 @@
 """`cudawhy check` finds an image's libraries, and its libcuda, as the image's process would."""
 
+import platform
 import subprocess
 from pathlib import Path
 
 import pytest
 from support import compile_c, compile_library, cudawhy
 from support.gpu_files import cells, check, fatbin, host_file, zipped
-from support.images import Link, write_image
+from support.images import HardLink, Link, write_image
 from support.libraries import nvidia_library
 
 CUDA = "usr/local/cuda/lib64"
@@ -160,6 +161,66 @@ def test_tensorflow_needs_the_libraries_that_it_opens():
     assert "CUDA 11.0 and cuDNN 8" in finding.summary and "libcusolver.so.10" in finding.text
 
 
+def test_a_library_that_a_framework_loads_has_to_be_usable_and_whole():
+    wheel, app = f"{PACKAGES}/nvidia/cublas/lib", {f"{PACKAGES}/k/libk.so": user_of("libcublas.so.12")}
+    whole = Path("built/libcublas.so.12").read_bytes()
+    needs_lt = nvidia_library("other", "libcublas.so.12", None, library("libcublasLt.so.12"))
+    for copy in (b"", Link("gone"), whole[:18] + b"\x15\0" + whole[20:], needs_lt):
+        assert said(app, {f"{wheel}/libcublas.so.12": copy}).said[0] == "error library-missing"
+    assert said({"deps/k/libk.so": app[f"{PACKAGES}/k/libk.so"], "deps/nvidia/cublas/lib/libcublas.so.12": whole}).said == []
+
+
+def test_the_parts_of_cudnn_need_their_own_libraries():
+    part = nvidia_library("built", "libcudnn_cnn_infer.so.8", None, "-nostdlib", library("libz.so.1"))
+    files = {"lib64/libc.so.6": compile_library("", "libc.so.6", "-nostdlib"), f"{CUDA}/{part.name}": part, "libk.so": user_of("libcudnn.so.8"),
+             f"{CUDA}/libcudnn.so.8": Path("built/libcudnn.so.8")}
+    assert "libz.so.1" in said(files, env=ON_PATH).only("library-missing").summary
+    assert said(files, {"lib64/libz.so.1": Path("built/libz.so.1")}, env=ON_PATH).said == []
+
+
+def program_using(*libraries, flags=()):
+    return compile_c("int main(void) {}", "app", LINKED, *libraries, *flags)
+
+
+def test_a_library_loads_if_a_program_in_the_image_loads_it():
+    files = {"app/lib/libk.so": user_of("libcudart.so.12"), "app/lib/libcudart.so.12": Path("built/libcudart.so.12")}
+    program = program_using("./libk.so", "built/libcudart.so.12", flags=["-Wl,-rpath,$ORIGIN/../lib"])
+    assert said(files, {"app/bin/app": program}).said == []
+    assert said(files).said == ["error library-off-path"]
+
+
+def test_the_entry_point_gets_no_help_from_a_start_script():
+    files = {"app": program_using(library("libcuda.so.1"), library("libhelp.so.1")), "opt/libhelp.so.1": Path("built/libhelp.so.1")}
+    assert said(files).said == ["warning library-missing"]
+    assert "glibc" in said(files, Entrypoint=["/app"]).only("library-missing").text
+
+
+def test_a_hard_linked_file_has_to_load_under_each_name_outside_a_cache():
+    files = {"a/libk.so": user_of("libcublas.so.12", flags=["-Wl,-rpath,$ORIGIN"]), "a/libcublas.so.12": Path("built/libcublas.so.12")}
+    assert said({**files, "conda/pkgs/k-1.0-0/libk.so": HardLink("a/libk.so")}).said == []
+    assert said({**files, "b/pkgs/libk.so": HardLink("a/libk.so")}).returncode == 1
+
+
+def test_the_images_variables_steer_the_drivers_compiler():
+    files = {"libk.so": user_of()}
+    assert said(files, gpu="H100").said == []
+    assert said(files, gpu="H100", env={"CUDA_DISABLE_PTX_JIT": "1"}).said == ["error jit-unavailable"]
+
+
+def test_a_profilers_spare_libraries_and_a_packages_other_builds_do_not_fail_an_image():
+    old, new = fatbin("sm_35"), fatbin("sm_80")
+    spare = {"opt/nvidia/nsight-compute/2025.3.1/libcupti.so.10.2": host_file("libcupti.so.10.2", old)}
+    assert said(spare).said == []
+    builds = {f"usr/lib/ollama/cuda_v{cuda}/libggml-cuda.so": host_file(f"{cuda}/libggml-cuda.so", code) for cuda, code in [(11, old), (12, new)]}
+    assert said(builds).said == ["warning no-kernel-image"]
+    assert said(builds, gpu="H100").returncode == 1
+
+
+def test_an_x86_image_fails_a_gpu_that_comes_with_an_arm():
+    result = said({"libk.so": user_of()}, gpu="GH200,H100")
+    assert result.said == ["error host-abi"] * (platform.machine() == "x86_64")
+
+
 def requirement(cuda, *branches, brands=BRANDS):
     older = [f"brand={brand},driver>={branch},driver<{branch + 1}" for branch in branches for brand in brands]
     return {"NVIDIA_REQUIRE_CUDA": " ".join([f"cuda>={cuda}", *older])}
@@ -168,6 +229,7 @@ def requirement(cuda, *branches, brands=BRANDS):
 @pytest.mark.parametrize("gpu, variables, starts", [
     ("T4@550", requirement("12.4", 470, 535), True), ("T4@535.104.05", requirement("12.4", 470, 535), True),
     ("T4@545", requirement("12.4", 470, 535), False), ("RTX 3090@535", requirement("12.4", 535), False),
+    ("T4@535", {"CUDA_VERSION": "12.6.1"}, False), ("T4@535", {"CUDA_VERSION": "12.6.1", **requirement("12.6", 535)}, True),
     ("K80", requirement("12.4"), False), ("T4@12.2", requirement("12.4", 535), True),
     ("T4@535", {**requirement("12.4"), "NVIDIA_DISABLE_REQUIRE": "True"}, True),
     ("T4@535.54", {"NVIDIA_REQUIRE_DRIVER": "driver>=535.104"}, False), ("T4@535.129", {"NVIDIA_REQUIRE_DRIVER": "driver>=535.104"}, True),
@@ -211,6 +273,28 @@ def test_an_older_libcuda_or_the_stub_on_the_path_hides_the_hosts():
     assert said(with_compat("550.54.14"), gpu="A100@580", env=ON_PATH).said == []
     stub = {f"{CUDA}/stubs/libcuda.so.1": Path("built/libcuda.so.1")}
     assert said(stub, env={"LD_LIBRARY_PATH": f"/{CUDA}/stubs"}).said == ["error driver-stub"]
+
+
+def test_a_stub_on_a_run_path_or_preloaded_hides_the_hosts_too():
+    stub = {f"{CUDA}/stubs/libcuda.so.1": library("libcuda.so.1")}
+    assert said(stub, {"libk.so": user_of("libcuda.so.1")}).said == []
+    assert said(stub, {"libk.so": user_of("libcuda.so.1", flags=[f"-Wl,-rpath,/{CUDA}/stubs"])}).said == ["error driver-stub"]
+    assert said(stub, env={"LD_PRELOAD": f"/{CUDA}/stubs/libcuda.so.1"}).said == ["error driver-stub"]
+
+
+def test_each_release_of_a_branch_has_to_suit_the_images_libcuda():
+    files, on_path = with_compat("535.104.05"), {"LD_LIBRARY_PATH": "/usr/local/cuda/compat"}
+    assert said(files, gpu="A100@535.104.05", env=on_path).said == []
+    assert said(files, gpu="A100@535.104.05,A100@535.183.01", env=on_path).only("driver-mismatch").facts["driver"].startswith("535.183.01")
+
+
+def test_a_compat_libcuda_that_has_dropped_the_gpu_fails_it():
+    assert "no longer supports" in said(with_compat("590.44.01"), gpu="V100@535").only("compat-unsupported").summary
+
+
+def test_an_ignored_requirement_does_not_hide_the_libcuda():
+    result = said(with_compat("550.54.14"), gpu="RTX 3090@515", options=["--ignore", "driver-too-old"], env=requirement("12.4"))
+    assert result.said == ["error compat-unsupported"]
 
 
 def test_a_lone_jar_lists_what_the_machine_must_provide():

@@ -68,7 +68,7 @@ def test_a_folder_entry_without_a_slash_hides_nothing():
 
 
 def test_a_hard_link_outlives_its_first_name_and_goes_by_the_name_in_use():
-    lower = {"conda/pkgs/k": OLD, "env/k": HardLink("conda/pkgs/k")}
+    lower = {"conda/pkgs/k-1.0-0/k": OLD, "env/k": HardLink("conda/pkgs/k-1.0-0/k")}
     assert seen(write_image("image", lower)) == {"env/k": "fails"}
     assert seen(write_image("image", lower, {"conda/.wh.pkgs": b""})) == {"env/k": "fails"}
 
@@ -118,6 +118,25 @@ def test_broken_samples_of_a_languages_tests_do_not_stop_a_verified_image():
     cut = gzip.compress(tarred({"x": bytes(9000)}))[:-9]
     assert seen(write_image("image", {"go/testdata/cut.tar.gz": cut, "k": NEW})) == {"k": "native"}
     assert check("--gpu", "80", write_image("image", {"app/cut.tar.gz": cut, "k": NEW})).returncode == 2
+
+
+def test_the_folder_that_skopeo_writes_is_an_image():
+    files = oci_files(layer({"gone": OLD}), layer({".wh.gone": b"", "k": NEW}))
+    manifest = files["blobs/" + json.loads(files["index.json"])["manifests"][0]["digest"].replace(":", "/")]
+    blobs = {os.path.basename(name): data for name, data in files.items() if name.startswith("blobs/") and data != manifest}
+    assert seen(write_folder("image", {**blobs, "manifest.json": manifest})) == {"k": "native"}
+
+
+@pytest.mark.parametrize("pack", [zipped, lambda files: tarred({f"a/b/c/d/{name}": data for name, data in files.items()})])
+def test_an_image_that_is_not_read_as_one_does_not_pass(pack):
+    Path("image").write_bytes(pack(oci_files(layer({"k": NEW}))))
+    result = check("--gpu", "80", "image")
+    assert result.returncode == 2 and "check the image's own folder" in result.stderr, result
+
+
+def test_packages_and_layers_that_an_image_only_stores_do_not_stop_it():
+    stored = {"tmp/x.rpm": bytes.fromhex("edabeedb0300"), "data/layer.tar": tarred({"x": b"x"}), "data/oci-layout": b"{}", "k": NEW}
+    assert seen(write_image("image", stored)) == {"k": "native"}
 
 
 def test_a_web_manifest_or_a_tar_of_tars_is_no_image():

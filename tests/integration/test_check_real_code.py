@@ -75,6 +75,6 @@ def test_driver_functions_are_read_inside_archives(binding, name, severity):
 
 @pytest.mark.parametrize("in_a_jar", [False, True])
 def test_ptx_in_data_that_the_driver_refuses_fails_a_file_whose_other_code_is_native(in_a_jar):
-    path = in_a_jar_if(in_a_jar, host_file("libk.so", fatbin("sm_90 compute_90", "8.5"), data=fatbin("sm_80 compute_90", "8.5")))
+    path = in_a_jar_if(in_a_jar, host_file("libk.so", fatbin("sm_90 compute_90", "8.5"), data=fatbin("sm_80 compute_90", "8.5") * 2))
     result = check("--gpu", "H100@535,H100@555", path)
     assert (list(cells(result).values()), result.only("ptx-too-new").severity) == (["partial native"], "error"), result

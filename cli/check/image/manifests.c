@@ -20,6 +20,7 @@ typedef struct {
     const Harvest *harvest;
     Manifests found;
     size_t visited;
+    bool has_bare_blobs;
 } ManifestReader;
 
 static void *fail(ManifestReader *reader, const char *format, ...) PRINTF_LIKE(2);
@@ -66,9 +67,14 @@ static const json_t *json_named(ManifestReader *reader, const char *role, const 
     return *json ? *json : fail(reader, "is a damaged image: the %s %s is not JSON", role, name);
 }
 
-static const char *blob_name(Arena *arena, const json_t *descriptor) {
-    return text_format(arena, "blobs/%s",
-                       text_join(arena, text_split(arena, string_at(descriptor, "digest"), ":"), "/"));
+static bool has(const ManifestReader *reader, const char *name) {
+    return member_named(reader->members, text_format(reader->arena, "%s%s", reader->folder, name));
+}
+
+/* skopeo's own layout names each blob by its digits alone. */
+static const char *blob_name(const ManifestReader *reader, const json_t *descriptor) {
+    const char *name = text_join(reader->arena, text_split(reader->arena, string_at(descriptor, "digest"), ":"), "/");
+    return reader->has_bare_blobs ? path_name(name) : text_format(reader->arena, "blobs/%s", name);
 }
 
 /* Builders add their attestations as images for the platform "unknown". */
@@ -115,6 +121,9 @@ static void add_image(ManifestReader *reader, const char *tag, const char *setti
         return;
     }
     Manifest manifest = {.tag = tag, .working_folder = string_at(json_object_get(settings, "config"), "WorkingDir")};
+    const json_t *start = json_object_get(json_object_get(settings, "config"), "Entrypoint");
+    start = json_array_size(start) ? start : json_object_get(json_object_get(settings, "config"), "Cmd");
+    manifest.program = json_string_value(json_array_get(start, 0));
     const json_t *digests = json_object_get(json_object_get(settings, "rootfs"), "diff_ids");
     const json_t *variables = json_object_get(json_object_get(settings, "config"), "Env");
     if (json_array_size(digests) && json_array_size(digests) != layers.count) {
@@ -164,10 +173,10 @@ static void read_ocis(ManifestReader *reader, const json_t *manifest, const char
     for (size_t i = 0; i < json_array_size(listed); i++) {
         const char *type = string_at(json_array_get(listed, i), "mediaType");
         has_files |= !type || strstr(type, "tar");
-        LIST_PUSH(reader->arena, &layers, blob_name(reader->arena, json_array_get(listed, i)));
+        LIST_PUSH(reader->arena, &layers, blob_name(reader, json_array_get(listed, i)));
     }
     if (has_files) {
-        add_image(reader, tag, settings ? blob_name(reader->arena, settings) : NULL, layers);
+        add_image(reader, tag, settings ? blob_name(reader, settings) : NULL, layers);
     }
 }
 
@@ -178,22 +187,21 @@ static void read_index(ManifestReader *reader, const json_t *index, const char *
         const json_t *descriptor = json_array_get(listed, i);
         const char *tag = string_at(json_object_get(descriptor, "annotations"), "org.opencontainers.image.ref.name");
         if (is_for_this_platform(reader, json_object_get(descriptor, "platform"))) {
-            const json_t *manifest = json_named(reader, "manifest", blob_name(reader->arena, descriptor));
+            const json_t *manifest = json_named(reader, "manifest", blob_name(reader, descriptor));
             read_index(reader, manifest, tag ? tag : outer_tag, depth + 1);
             read_ocis(reader, manifest, tag ? tag : outer_tag);
         }
     }
 }
 
-static bool has(const ManifestReader *reader, const char *name) {
-    return member_named(reader->members, text_format(reader->arena, "%s%s", reader->folder, name));
-}
-
 Manifests manifests_read(const TarMembers *members, const char *folder, const Harvest *harvest) {
     ManifestReader reader = {members->arena, members, folder, harvest, .visited = 0};
     /* Docker writes both, and its index also lists the platforms that it has not saved. */
     if (has(&reader, "manifest.json") || !(has(&reader, "index.json") || has(&reader, "oci-layout"))) {
-        read_dockers(&reader, json_named(&reader, "list of images", "manifest.json"));
+        const json_t *manifest = json_named(&reader, "list of images", "manifest.json");
+        reader.has_bare_blobs = true;
+        read_dockers(&reader, manifest);
+        read_ocis(&reader, manifest, NULL);
     } else {
         read_index(&reader, json_named(&reader, "list of images", "index.json"), NULL, 0);
     }

@@ -7,7 +7,8 @@ typedef struct {
     const char *tag;             /* may be NULL */
     LIST_OF(TarMember *) layers; /* the lowest first */
     StringList environment;
-    const char *working_folder; /* may be NULL */
+    const char *working_folder; /* may be NULL, as may the next */
+    const char *program;
     size_t unverified;          /* layers for which it states no SHA-256 */
 } Manifest;
 

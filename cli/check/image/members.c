@@ -4,7 +4,7 @@
 
 enum {
     DIGEST_DIGITS = 64,
-    DEEPEST_MEMBER = 4, /* folders: "saved/image/blobs/sha256/" */
+    DEEPEST_IMAGE = 3, /* folders, in a tar */
     MOST_LINKS = 8,
     MOST_JSON = 32 << 20
 };
@@ -17,7 +17,7 @@ const char *member_promised_digest(Arena *arena, const char *name) {
     const char *digits = path_name(name);
     bool is_labelled = text_starts_with(digits, "sha256:");
     digits += is_labelled ? strlen("sha256:") : 0;
-    if (strspn(digits, "0123456789abcdef") == DIGEST_DIGITS && strcmp(digits + DIGEST_DIGITS, ".json") == 0) {
+    if (strspn(digits, "0123456789abcdef") == DIGEST_DIGITS && (!digits[DIGEST_DIGITS] || strcmp(digits + DIGEST_DIGITS, ".json") == 0)) {
         return text_of_bytes(arena, bytes_of(digits, DIGEST_DIGITS));
     }
     return is_labelled || text_matches("blobs/sha256/* */blobs/sha256/*", name) ? digits : NULL;
@@ -30,12 +30,17 @@ bool name_is_an_images(const char *name) {
            (strspn(name, "0123456789abcdef") == DIGEST_DIGITS && text_matches("*.tar *.tar.gz", name));
 }
 
-static bool is_near_the_top(const char *name) {
+static size_t folders_in(const char *name) {
     size_t folders = 0;
     for (; (name = strchr(name, '/')); name++) {
         folders++;
     }
-    return folders <= DEEPEST_MEMBER;
+    return folders;
+}
+
+/* The deepest parts of an image lie in "blobs/sha256". */
+static bool is_near_the_top(const char *name) {
+    return folders_in(name) <= DEEPEST_IMAGE + 2;
 }
 
 /* Docker's manifest may give the settings any name, but they lie beside it. */
@@ -117,19 +122,29 @@ TarMember *member_named(const TarMembers *members, const char *name) {
     return found;
 }
 
-static bool says(const TarMember *member, const char *name, const char *word) {
-    return strcmp(path_name(member->name), name) == 0 && bytes_find(member->json, bytes_of_string(word)).size;
+bool manifest_is_an_images(Bytes text) {
+    return bytes_find(text, bytes_of_string("\"Layers\"")).size ||
+           (bytes_find(text, bytes_of_string("\"layers\"")).size && bytes_find(text, bytes_of_string("\"schemaVersion\"")).size &&
+            bytes_find(text, bytes_of_string("image.")).size);
+}
+
+static bool lists_images(const TarMember *member) {
+    const char *name = path_name(member->name);
+    return strcmp(name, "manifest.json") == 0 ? manifest_is_an_images(member->json)
+                                              : strcmp(name, "index.json") == 0 && bytes_find(member->json, bytes_of_string("\"manifests\"")).size;
 }
 
 const char *members_image_folder(const TarMembers *members, bool may_be_a_layer) {
-    FOR_EACH (member, members->all) {
-        size_t length = (size_t)(path_name(member->name) - member->name);
-        if ((says(member, "manifest.json", "\"Layers\"") || says(member, "index.json", "\"manifests\"")) &&
-            !(length && may_be_a_layer)) {
-            return text_of_bytes(members->arena, bytes_of(member->name, length));
-        }
+    const TarMember *list = LIST_FIND(member, members->all, lists_images(member) && folders_in(member->name) <= (may_be_a_layer ? 0 : DEEPEST_IMAGE));
+    if (list) {
+        return text_of_bytes(members->arena, bytes_of(list->name, (size_t)(path_name(list->name) - list->name)));
     }
-    const TarMember *manifest = member_named(members, "manifest.json");
+    /* A layer may hold files with any name, so there only a digest in a name shows an image. */
+    const TarMember *manifest = may_be_a_layer ? NULL : member_named(members, "manifest.json");
     bool has_lost_manifest = manifest && !manifest->json.size && LIST_FIND(member, members->all, member->is_tar);
-    return has_lost_manifest || LIST_FIND(member, members->all, name_is_an_images(member->name)) ? "" : NULL;
+    return has_lost_manifest || LIST_FIND(member, members->all,
+                                          name_is_an_images(member->name) &&
+                                              (!may_be_a_layer || strspn(member->name, "0123456789abcdef") == DIGEST_DIGITS || (!strchr(member->name, '.') && member->digest)))
+               ? ""
+               : NULL;
 }

@@ -47,6 +47,9 @@ const char *member_promised_digest(Arena *arena, const char *name);
 /* Whether only an image has a file of this name, from the top of the image. */
 bool name_is_an_images(const char *name);
 
+/* Whether this start of a manifest.json is Docker's or skopeo's, and not a web page's. */
+bool manifest_is_an_images(Bytes text);
+
 /* The folder, with its slash, of the image that they are or were meant to be: "" at the top, and NULL if they are none.
  * A tar that may itself be a layer is an image only from its top. */
 const char *members_image_folder(const TarMembers *members, bool may_be_a_layer);

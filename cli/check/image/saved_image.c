@@ -14,7 +14,7 @@ typedef struct {
 } Assembly;
 
 bool path_is_in_a_cache(const char *path) {
-    return text_matches("*/pkgs/* */.cache/uv/* */.cache/pip/* */.cache/rattler/*", path);
+    return text_matches("*/pkgs/*-[0-9]*-*/* */.cache/uv/* */.cache/pip/* */.cache/rattler/*", path);
 }
 
 /* `path` is the entry's own or that of a file nested in it, as made while its layer was read. */
@@ -53,21 +53,24 @@ static void add_results(const Assembly *assembly, TreeEntry entry, bool is_repea
         const char *inside = path_inside(arena, entry, file->path);
         file->path = path_outside(assembly, inside);
         file->is_repeat |= is_repeat;
+        file->is_other_name |= entry.path != entry.file->listed_as;
         /* A file of an image that is stored in this one stays that image's. */
         file->inside = file->image ? file->inside : inside;
         file->image = file->image ? file->image : assembly->image;
         LIST_PUSH(arena, &assembly->into->files, file);
     }
-    LIST_APPEND(arena, &assembly->into->images, own.images)
     if (is_repeat) {
         return;
     }
+    LIST_APPEND(arena, &assembly->into->images, own.images)
     FOR_EACH (read, own.unread) {
         Unread unread = *read;
         unread.path = path_outside(assembly, path_inside(arena, entry, read->path));
         unread.stops = read->stops ? path_outside(assembly, path_inside(arena, entry, read->stops)) : NULL;
-        /* Languages ship their tests' samples of broken archives. */
-        unread.harmless |= text_matches("*/test/* */tests/* */testdata/*", entry.path) && !assembly->image->unverified;
+        /* Languages ship their tests' samples of broken files. */
+        bool is_a_sample = text_matches("*/test/* */tests/* */testdata/*", entry.path) && !assembly->image->unverified &&
+                           !text_matches("*.so *.so.*", entry.path) && !path_is_a_jar(entry.path);
+        unread.harmless |= is_a_sample || unread.is_unopened;
         LIST_PUSH(arena, &assembly->into->unread, unread);
     }
     LIST_APPEND(arena, &assembly->into->libraries, own.libraries)
@@ -95,6 +98,11 @@ static void add_visible_files(const Assembly *assembly) {
         add_results(assembly, (TreeEntry){name, files.items[i]},
                     earlier_names.items[i] && strcmp(earlier_names.items[i], name) == 0);
     }
+    FOR_EACH (entry, entries) {
+        if (entry->file && entry->path != entry->file->listed_as && !path_is_in_a_cache(entry->path)) {
+            add_results(assembly, *entry, true);
+        }
+    }
 }
 
 static const char *add_image(Assembly *assembly, const Manifest *manifest, const char *path, bool is_one_of_several) {
@@ -114,6 +122,7 @@ static const char *add_image(Assembly *assembly, const Manifest *manifest, const
     SavedImage *image = assembly->image = ARENA_NEW(arena, SavedImage);
     *image = (SavedImage){
         .path = text_copy(arena, path), .root = tree_root(assembly->tree), .unverified = manifest->unverified};
+    image->program = manifest->program ? text_copy(arena, manifest->program) : NULL;
     const char *tag = manifest->tag ? manifest->tag : text_format(arena, "image %zu", assembly->number);
     image->name = is_one_of_several ? text_format(arena, "%s (%s)", path, tag) : image->path;
     LIST_PUSH(arena, &assembly->into->images, image);

@@ -92,26 +92,32 @@ static StringList clean_parts(Arena *arena, const char *name) {
     return parts;
 }
 
-/* Follows links, inside the tree. With `makes`, it adds the folders that are missing. */
+/* What one part of a path leads to, without following a link. With `makes`, a folder is added where there is none. */
+static Node *step_into(Tree *tree, Node *folder, const char *part, bool makes) {
+    if (!*part || text_has_word(". ..", part)) {
+        return strcmp(part, "..") == 0 && folder->parent ? folder->parent : folder;
+    }
+    Node *child = child_of(folder, part);
+    if (child && (child->target || child->is_folder)) {
+        return child;
+    }
+    return makes && folder->depth < DEEPEST ? add_child(tree, folder, part, true) : NULL;
+}
+
+/* Follows links, inside the tree. */
 static Node *folder_at(Arena *scratch, Tree *tree, const char *path, bool makes) {
-    Node *folder = tree->top;
+    Node *node = tree->top;
     char *rest = text_copy(scratch, path);
     int links = 0;
-    for (const char *part; folder && (part = strsep(&rest, "/"));) {
-        Node *child = *part && strcmp(part, ".") != 0 ? child_of(folder, part) : folder;
-        if (strcmp(part, "..") == 0) {
-            folder = folder->parent ? folder->parent : folder;
-        } else if (child && child->target) {
-            rest = text_format(scratch, "%s/%s", child->target, rest ? rest : "");
-            folder = *child->target == '/' ? tree->top : folder;
-            folder = ++links > MOST_LINKS ? NULL : folder;
-        } else if (child && child->is_folder) {
-            folder = child;
-        } else {
-            folder = makes && folder->depth < DEEPEST ? add_child(tree, folder, part, true) : NULL;
+    for (const char *part; node && links <= MOST_LINKS && (part = strsep(&rest, "/"));) {
+        node = step_into(tree, node, part, makes);
+        if (node && node->target) {
+            rest = text_format(scratch, "%s/%s", node->target, rest ? rest : "");
+            node = *node->target == '/' ? tree->top : node->parent;
+            links++;
         }
     }
-    return folder;
+    return links > MOST_LINKS ? NULL : node;
 }
 
 /* Sets `name` to the last part of the path; to NULL for the top, which is then the result. */
