@@ -16,7 +16,8 @@ static const char *plain_path(Arena *arena, const char *path) {
     return text_string(&plain);
 }
 
-/* The pattern may start at any folder of the path, and a folder or archive that it matches takes in all that it holds. */
+/* The pattern may start at any folder of the path, and a folder or archive that it matches takes in all that it holds.
+ */
 static bool matches(const char *pattern, const char *path) {
     for (const char *rest = path; rest; rest = *rest ? strchr(rest + 1, '/') : NULL) {
         if (*pattern && (fnmatch(pattern, rest, FNM_LEADING_DIR) == 0 || strcmp(pattern, rest) == 0)) {
@@ -48,7 +49,9 @@ void exclusions_apply(Arena *arena, ExclusionList exclusions, const char *given,
         return;
     }
     const char *above = path_folder(arena, plain_path(arena, given));
-    harvest->files = LIST_FILTER(arena, file, harvest->files, stays(exclusions, above, (*file)->path, !(*file)->is_repeat));
-    harvest->unread = LIST_FILTER(arena, unread, harvest->unread, stays(exclusions, above, unread_extent(unread), true));
+    harvest->files =
+        LIST_FILTER(arena, file, harvest->files, stays(exclusions, above, (*file)->path, !(*file)->is_repeat));
+    harvest->unread =
+        LIST_FILTER(arena, unread, harvest->unread, stays(exclusions, above, unread_extent(unread), true));
     harvest->images = LIST_FILTER(arena, image, harvest->images, stays(exclusions, above, (*image)->path, true));
 }

@@ -137,7 +137,8 @@ Fleet fleet_settle(Arena *arena, Fleet fleet, GivenDriver usual) {
             LIST_PUSH(arena, &settled, *given);
         } else if (version_compare(given->driver.release, same->driver.release) < 0) {
             *same = (FleetGpu){given->gpu, given->driver, same->newest.text ? same->newest : same->driver};
-        } else if (version_compare(given->driver.release, (same->newest.text ? same->newest : same->driver).release) > 0) {
+        } else if (version_compare(given->driver.release, (same->newest.text ? same->newest : same->driver).release) >
+                   0) {
             same->newest = given->driver;
         }
     }
@@ -153,5 +154,6 @@ const char *fleet_gpu_text(Arena *arena, FleetGpu given) {
     if (!given.driver.text) {
         return heading;
     }
-    return text_format(arena, "%s, driver %s%s%s", heading, given.driver.text, given.newest.text ? " to " : "", given.newest.text ? given.newest.text : "");
+    return text_format(arena, "%s, driver %s%s%s", heading, given.driver.text, given.newest.text ? " to " : "",
+                       given.newest.text ? given.newest.text : "");
 }

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <search.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
     LARGEST_FLEET_FILE = 64 << 20,
@@ -109,15 +108,16 @@ static bool read_header(FleetReader *reader, Arena *scratch, const char *line) {
 
 /* Rules, prompts and ssh's chatter. */
 static bool says_nothing(const char *line) {
-    return !line[strspn(line, " \t,;|:=-*`\"")] || strstr(line, "--query-gpu") || strstr(line, "Warning: Permanently added") ||
-           text_matches("sep=? ```*", line);
+    return !line[strspn(line, " \t,;|:=-*`\"")] || strstr(line, "--query-gpu") ||
+           strstr(line, "Warning: Permanently added") || text_matches("sep=? ```*", line);
 }
 
 /* What tail, clush, pssh, Ansible or a shell's echo put before a host's answer. */
 static bool names_a_host(const FleetReader *reader, Arena *scratch, const char *line) {
     static const char *const successes[] = {"| CHANGED |", "| SUCCESS |", "[SUCCESS]", "==>"};
     StringList words = text_split(scratch, line, " =*`");
-    words = LIST_FILTER(scratch, word, words, (*word)[strspn(*word, "-")] && !text_matches("([0-9]*) [Hh]ost [Nn]ode", *word));
+    words = LIST_FILTER(scratch, word, words,
+                        (*word)[strspn(*word, "-")] && !text_matches("([0-9]*) [Hh]ost [Nn]ode", *word));
     return ARRAY_FIND(each, successes, strstr(line, *each)) ||
            (reader->has_columns && words.count == 1 && (!strpbrk(line, ",;\t") || strchr(line, '[')) &&
             !text_has_word("killed terminated timeout aborted error failed", text_lower(scratch, words.items[0])));
@@ -178,7 +178,8 @@ static const char *read_gpu(FleetReader *reader, Arena *scratch, const char *lin
     }
     reader->host_line = 0;
     if (!field || strstr(line, "NVIDIA-SMI")) {
-        return text_format(scratch, "names no GPU, so that host is not checked: %s", text_shortened(scratch, line, 100));
+        return text_format(scratch, "names no GPU, so that host is not checked: %s",
+                           text_shortened(scratch, line, 100));
     }
     const char *name = makers_name(*field) ? makers_name(*field) : name_in(reader, *field);
     FleetGpu given = {.gpu = look_up(reader, name)};
@@ -217,7 +218,8 @@ static size_t answer_length(const char *line) {
             return (size_t)(at - line);
         }
         has_name |= starts;
-        has_driver |= has_name && (text_starts_with(at, "driver_version") || (*at == '.' && at - line > 3 && strspn(at - 3, "0123456789") == 3));
+        has_driver |= has_name && (text_starts_with(at, "driver_version") ||
+                                   (*at == '.' && at - line > 3 && strspn(at - 3, "0123456789") == 3));
     }
     return strlen(line);
 }
@@ -231,7 +233,8 @@ static void read_line(FleetReader *reader, Arena *scratch, const char *line) {
     for (size_t length = 0; *line != '#' && !says_nothing(line); line += length) {
         length = answer_length(line);
         const char *answer = text_trim(scratch, text_of_bytes(scratch, bytes_of(line, length)));
-        const char *flaw = says_nothing(answer) || read_header(reader, scratch, answer) ? NULL : read_gpu(reader, scratch, answer);
+        const char *flaw =
+            says_nothing(answer) || read_header(reader, scratch, answer) ? NULL : read_gpu(reader, scratch, answer);
         length += text_starts_with(line + length, "\\n") ? strlen("\\n") : 0;
         if (flaw) {
             report(reader, reader->line, flaw);
@@ -263,8 +266,9 @@ static char *read_text(Arena *arena, FILE *file) {
 
 bool fleet_add_file(Arena *arena, Fleet *fleet, const char *path, size_t *unread_lines) {
     SCOPED_ARENA(contents);
-    FILE *file = strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
-    char *rest = file ? read_text(&contents, file) : NULL;
+    bool is_piped = strcmp(path, "-") == 0;
+    FILE *file = is_piped ? NULL : fopen(path, "re");
+    char *rest = is_piped || file ? read_text(&contents, is_piped ? stdin : file) : NULL;
     int error = errno;
     if (file) {
         fclose(file);
@@ -291,8 +295,7 @@ bool fleet_add_file(Arena *arena, Fleet *fleet, const char *path, size_t *unread
     }
     *unread_lines += unread;
     LIST_APPEND(arena, fleet, own)
-    return own.count ||
-           !complain(
-               "%s names no GPU that could be read; it should hold the output of nvidia-smi --query-gpu=name,driver_version --format=csv",
-               path);
+    return own.count || !complain("%s names no GPU that could be read; it should hold the output of nvidia-smi "
+                                  "--query-gpu=name,driver_version --format=csv",
+                                  path);
 }

@@ -10,7 +10,7 @@ typedef struct {
     const char *reason;   /* the rest of a sentence that starts with the path */
     bool harmless;        /* it holds nothing that this platform would run, so the verdict stands */
     const char *platform; /* that it is for, if it is a library for another; or NULL */
-    bool is_unopened; /* it is a package or image, from which no process of an image that holds it runs */
+    bool is_unopened;     /* it is a package or image, from which no process of an image that holds it runs */
     const char *stops;    /* the archive that could not be read past it, or NULL */
 } Unread;
 

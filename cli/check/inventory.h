@@ -67,7 +67,7 @@ typedef struct {
     const SavedImage *image; /* that it is in, or NULL */
     const char *inside;      /* its path in that image */
     bool is_repeat;          /* another image in the same archive has this very file, or it is another name */
-    bool is_other_name; /* of a hard-linked file in an image, where it may get other libraries */
+    bool is_other_name;      /* of a hard-linked file in an image, where it may get other libraries */
 } Inventory;
 
 typedef LIST_OF(Inventory *) InventoryList;

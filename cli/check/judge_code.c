@@ -98,8 +98,12 @@ static bool may_go_unused(const CheckJudgement *judgement, const Inventory *file
         return false;
     }
     SCOPED_ARENA(scratch);
-    InventoryList twins = LIST_FILTER(&scratch, other, judgement->survey->files, paths_are_twins((*other)->path, file->path));
-    return twins.count ? LIST_FIND(twin, twins, file_verdict(&scratch, *twin, judgement->request, gpu).verdict <= VERDICT_PARTIAL) != NULL : is_optional;
+    InventoryList twins =
+        LIST_FILTER(&scratch, other, judgement->survey->files, paths_are_twins((*other)->path, file->path));
+    return twins.count
+               ? LIST_FIND(twin, twins,
+                           file_verdict(&scratch, *twin, judgement->request, gpu).verdict <= VERDICT_PARTIAL) != NULL
+               : is_optional;
 }
 
 /* Returns whether it has fatbins that no verdict took in. */

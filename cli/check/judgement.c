@@ -50,9 +50,14 @@ static void judge_processor(CheckJudgement *judgement, size_t index) {
     }
     Inventory **loadable = LIST_FIND(file, judgement->survey->files, (*file)->kind != FILE_MODULE);
     if (loadable && ((*loadable)->image || judgement->request->requirement != REQUIRE_SOME)) {
-        judgement_add(judgement, rule_gpu_needs_arm(judgement->arena, (*loadable)->image ? (*loadable)->image->name : (*loadable)->path, gpu), index);
+        judgement_add(judgement,
+                      rule_gpu_needs_arm(judgement->arena,
+                                         (*loadable)->image ? (*loadable)->image->name : (*loadable)->path, gpu),
+                      index);
     } else {
-        judgement_leave_unchecked(judgement, "the processor of %s: it is an Arm, and only files for " OWN_PROCESSOR " were read", gpu_text(judgement->arena, gpu));
+        judgement_leave_unchecked(judgement,
+                                  "the processor of %s: it is an Arm, and only files for " OWN_PROCESSOR " were read",
+                                  gpu_text(judgement->arena, gpu));
     }
 }
 
@@ -108,7 +113,8 @@ static void count_finding(CheckJudgement *judgement, const JudgedFinding *judged
     for (size_t i = 0; i < judgement->request->fleet.count; i++) {
         GpuOutcome *outcome = &judgement->gpus[i];
         if (judged->concerns[i]) {
-            LIST_PUSH(judgement->arena, &concerned, fleet_gpu_text(judgement->arena, judgement->request->fleet.items[i]));
+            LIST_PUSH(judgement->arena, &concerned,
+                      fleet_gpu_text(judgement->arena, judgement->request->fleet.items[i]));
         }
         *(is_ignored ? &outcome->ignored : &outcome->counts[finding->severity]) += judged->concerns[i];
         if (judged->concerns[i] && !is_ignored && finding->severity == SEVERITY_ERROR) {

@@ -145,8 +145,10 @@ static const char *scan_fatbin_file(const FatbinSearch *search) {
 /* `kind` is NULL for the mark of an image. Reading the image takes that back. */
 static void leave_unopened(Scan *scan, const Item *item, const char *kind) {
     add_unread(scan, item,
-               kind ? text_format(item->stream->arena, "is %s, which cudawhy does not read; unpack it and check the folder", kind)
-                    : "belongs to an image that cudawhy does not read where it lies; unpack it and check the image's own folder",
+               kind ? text_format(item->stream->arena,
+                                  "is %s, which cudawhy does not read; unpack it and check the folder", kind)
+                    : "belongs to an image that cudawhy does not read where it lies; unpack it and check the image's "
+                      "own folder",
                false);
     scan->harvest->unread.items[scan->harvest->unread.count - 1].is_unopened = true;
 }
@@ -154,7 +156,8 @@ static void leave_unopened(Scan *scan, const Item *item, const char *kind) {
 static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
     const char *kind = other_archive(head);
     const char *name = path_name(item->path);
-    if (kind || strcmp(name, "oci-layout") == 0 || (strcmp(name, "manifest.json") == 0 && manifest_is_an_images(head))) {
+    if (kind || strcmp(name, "oci-layout") == 0 ||
+        (strcmp(name, "manifest.json") == 0 && manifest_is_an_images(head))) {
         leave_unopened(scan, item, kind);
         return NULL;
     }

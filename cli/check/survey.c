@@ -193,7 +193,8 @@ Survey survey_paths(Arena *arena, const Request *request) {
         LIST_PUSH(arena, &survey.exclusions, (Exclusion){*pattern, 0});
     }
     FOR_EACH (disk_file, walk.files) {
-        exclusions_apply(arena, survey.exclusions, request->paths.items[(*disk_file)->path_index], &(*disk_file)->harvest);
+        exclusions_apply(arena, survey.exclusions, request->paths.items[(*disk_file)->path_index],
+                         &(*disk_file)->harvest);
         harvest_append(arena, &all, (*disk_file)->harvest);
     }
     survey.files = inventories_join_variants(arena, all.files);

@@ -105,7 +105,8 @@ static void add_folder(Walker *walker, const char *folder) {
 static bool holds_an_image(const char *folder) {
     SCOPED_ARENA(scratch);
     const char *manifest = file_text(&scratch, text_format(&scratch, "%s/manifest.json", folder));
-    return (manifest && manifest_is_an_images(bytes_of_string(manifest))) || access(text_format(&scratch, "%s/oci-layout", folder), F_OK) == 0;
+    return (manifest && manifest_is_an_images(bytes_of_string(manifest))) ||
+           access(text_format(&scratch, "%s/oci-layout", folder), F_OK) == 0;
 }
 
 /* Docker links a layer that comes twice, so here each name counts. What lies deeper is no part of the image. */

@@ -50,6 +50,11 @@ static GpuList all_products(Arena *arena) {
 
 static Gpu product_with_key(Arena *arena, GpuList all, const char *wanted) {
     FOR_EACH (product, all) {
+        /* Making a key is slow, and each has its product's first number. */
+        const char *number = product->name + strcspn(product->name, "0123456789");
+        if (*number && !bytes_find(bytes_of_string(wanted), bytes_of(number, strspn(number, "0123456789"))).size) {
+            continue;
+        }
         const char *key = key_of(arena, product->name);
         /* "TITAN X" alone is a Maxwell card or a Pascal one. */
         if (strcmp(wanted, key) == 0 || (strcmp(wanted, without_series(key)) == 0 && !strstr(key, "titan"))) {

@@ -15,8 +15,8 @@ static Finding *machine_code_required(Arena *arena, GpuCodeFacts facts) {
     return finding;
 }
 
-/* A file of which only a part is unfit gets a note. It is a warning if the driver picks that part and then refuses it, or
- * if the part is stripped, as an old runtime fails on that. */
+/* A file of which only a part is unfit gets a note. It is a warning if the driver picks that part and then refuses it,
+ * or if the part is stripped, as an old runtime fails on that. */
 static void soften(Finding *finding, const GpuCodeFacts *facts) {
     finding->severity = SEVERITY_NOTE;
     if (file_is_nvidias(facts->path)) {
@@ -41,7 +41,8 @@ static bool is_meant_to_run(const Coverage *coverage) {
     FOR_EACH (unit, coverage->units) {
         refused += fit_is_refused(unit->fit) ? unit->unit->fatbins : 0;
     }
-    return 2 * refused > coverage->fatbins || LIST_FIND(unit, coverage->units, unit->fit.kind == FIT_NONE && unit->fit.image);
+    return 2 * refused > coverage->fatbins ||
+           LIST_FIND(unit, coverage->units, unit->fit.kind == FIT_NONE && unit->fit.image);
 }
 
 bool file_meets_requirement(const char *path, Verdict verdict, Requirement requirement, bool wants_details) {
@@ -103,8 +104,9 @@ Finding *rule_toolkit_too_new(Arena *arena, const char *path, const Owner *owner
 }
 
 Finding *rule_gpu_needs_arm(Arena *arena, const char *path, Gpu gpu) {
-    Finding *finding = finding_new(arena, CODE_HOST_ABI, SEVERITY_ERROR, text_format(arena, "processor/%s", path_name(path)),
-                                   "%s is for x86-64, and %s comes only with an Arm processor", path_name(path), gpu_text(arena, gpu));
+    Finding *finding =
+        finding_new(arena, CODE_HOST_ABI, SEVERITY_ERROR, text_format(arena, "processor/%s", path_name(path)),
+                    "%s is for x86-64, and %s comes only with an Arm processor", path_name(path), gpu_text(arena, gpu));
     finding_text(finding, "file", path);
     finding_fix(finding, "use a build for aarch64 there, and check that one on an aarch64 machine");
     return finding;

@@ -8,7 +8,8 @@
 #include "core/rules/rebuild.h"
 
 static const char *driver_text(Arena *arena, const ImageDriverFacts *facts) {
-    return text_format(arena, "%s, for CUDA %s", facts->release ? facts->release : "one", version_text(arena, facts->cuda));
+    return text_format(arena, "%s, for CUDA %s", facts->release ? facts->release : "one",
+                       version_text(arena, facts->cuda));
 }
 
 static Finding *refused(Arena *arena, const ImageDriverFacts *facts, const char *variable, RequirementResult result) {
@@ -95,31 +96,37 @@ static void judge_newer_libcuda(DriverJudge *judge, const Libcuda *used) {
     level = version_known(level) ? level : toolkit_newest()->cuda;
     bool has_dropped_gpu = version_known(last_driver_level(facts->gpu.sm)) && !driver_drives(level, facts->gpu);
     bool is_refused = market == MARKET_GEFORCE || market == MARKET_TITAN || has_dropped_gpu;
-    bool is_a_known_pair = judge->is_admitted || (branch_takes_compat(judge->host.major) && facts->cuda.major + 1 >= level.major);
+    bool is_a_known_pair =
+        judge->is_admitted || (branch_takes_compat(judge->host.major) && facts->cuda.major + 1 >= level.major);
     if (is_refused && (used == &facts->libcuda.used || !facts->compat_is_tried_first)) {
-        Finding *finding = finding_new(arena, CODE_COMPAT_UNSUPPORTED, SEVERITY_ERROR, NULL,
-                                       has_dropped_gpu ? "%s brings the forward-compatibility libcuda %s, which no longer supports %s"
-                                                       : "%s brings the forward-compatibility libcuda %s, which %s may not use",
-                                       judge->name, used->version, gpu_text(arena, facts->gpu));
+        Finding *finding =
+            finding_new(arena, CODE_COMPAT_UNSUPPORTED, SEVERITY_ERROR, NULL,
+                        has_dropped_gpu ? "%s brings the forward-compatibility libcuda %s, which no longer supports %s"
+                                        : "%s brings the forward-compatibility libcuda %s, which %s may not use",
+                        judge->name, used->version, gpu_text(arena, facts->gpu));
         findings_add(&judge->result.findings, about_libcuda(finding, facts, used));
         if (!has_dropped_gpu) {
             finding_fix(finding, "or upgrade the host's driver to %s or newer", used->version);
         }
     } else if (!is_refused && market == MARKET_DATA_CENTRE && is_a_known_pair) {
         judge->result.cuda = level;
-        leave_unchecked(judge, "that the host's container toolkit turns on the forward-compatibility libcuda %s of %s, which the verdicts for older drivers rely on",
+        leave_unchecked(judge,
+                        "that the host's container toolkit turns on the forward-compatibility libcuda %s of %s, which "
+                        "the verdicts for older drivers rely on",
                         used->version, facts->image);
     } else if (!is_refused) {
-        leave_unchecked(judge, "whether the forward-compatibility libcuda %s of %s works on %s with driver %s; the host's own was judged",
-                        used->version, facts->image, facts->gpu.sm ? gpu_text(arena, facts->gpu) : "a GPU", facts->release);
+        leave_unchecked(
+            judge,
+            "whether the forward-compatibility libcuda %s of %s works on %s with driver %s; the host's own was judged",
+            used->version, facts->image, facts->gpu.sm ? gpu_text(arena, facts->gpu) : "a GPU", facts->release);
     }
 }
 
 /* The toolkit puts the host's copy into the cache, and it depends on its release which of the two comes first there. */
 static void add_hiding_libcuda(DriverJudge *judge, Code code, const char *what) {
     bool surely_wins = judge->facts->libcuda.place.step < FOUND_IN_CACHE;
-    Finding *finding = finding_new(judge->arena, code, surely_wins ? SEVERITY_ERROR : SEVERITY_WARNING, "image", "%s %s %s", judge->name,
-                                   surely_wins ? "loads" : "may load", what);
+    Finding *finding = finding_new(judge->arena, code, surely_wins ? SEVERITY_ERROR : SEVERITY_WARNING, "image",
+                                   "%s %s %s", judge->name, surely_wins ? "loads" : "may load", what);
     findings_add(&judge->result.findings, about_libcuda(finding, judge->facts, &judge->facts->libcuda.used));
 }
 
@@ -127,32 +134,39 @@ static void judge_own_libcuda(DriverJudge *judge, const Libcuda *own) {
     Version version = version_parse(own->version);
     int order = judge->host.parts == 1 ? version.major - judge->host.major : version_compare(version, judge->host);
     if (!version_known(judge->host) || (!order && judge->host.parts == 1)) {
-        leave_unchecked(judge, "whether the libcuda %s that %s has on its path suits the host's driver; give that driver's whole version",
-                        own->version, judge->facts->image);
+        leave_unchecked(
+            judge,
+            "whether the libcuda %s that %s has on its path suits the host's driver; give that driver's whole version",
+            own->version, judge->facts->image);
     } else if (order > 0 && own->is_compat) {
         judge_newer_libcuda(judge, own);
     } else if (order) {
-        add_hiding_libcuda(judge, CODE_DRIVER_MISMATCH, text_format(judge->arena, "its own libcuda %s, which does not work with the host's driver", own->version));
+        add_hiding_libcuda(
+            judge, CODE_DRIVER_MISMATCH,
+            text_format(judge->arena, "its own libcuda %s, which does not work with the host's driver", own->version));
     }
 }
 
 static void judge_requirement(DriverJudge *judge, const char *variable) {
     const ImageDriverFacts *facts = judge->facts;
     const char *value = strchr(variable, '=') + 1;
-    RequirementResult result = requirement_test(judge->arena, value, (RequiredOf){facts->gpu, facts->cuda, judge->host});
+    RequirementResult result =
+        requirement_test(judge->arena, value, (RequiredOf){facts->gpu, facts->cuda, judge->host});
     if (result <= REQUIREMENT_UNMET) {
         findings_add(&judge->result.findings, refused(judge->arena, facts, variable, result));
     } else if (result == REQUIREMENT_MAY_BE_MET) {
-        leave_unchecked(judge, "%.*s of %s (%.*s%s), which depends on %s", (int)(value - 1 - variable), variable, facts->image,
-                        (int)strcspn(value, " "), value, strchr(value, ' ') ? " ..." : "",
-                        version_known(facts->cuda) ? "the GPU's product name or the driver's whole version" : "the driver");
+        leave_unchecked(judge, "%.*s of %s (%.*s%s), which depends on %s", (int)(value - 1 - variable), variable,
+                        facts->image, (int)strcspn(value, " "), value, strchr(value, ' ') ? " ..." : "",
+                        version_known(facts->cuda) ? "the GPU's product name or the driver's whole version"
+                                                   : "the driver");
     } else {
         judge->is_admitted |= version_compare(facts->cuda, requirement_least_cuda(judge->arena, value)) < 0;
     }
 }
 
 ImageDriver judge_image_driver(Arena *arena, const ImageDriverFacts *facts) {
-    DriverJudge judge = {arena, facts, path_name(facts->image), facts->release ? version_parse(facts->release) : (Version){0}, .is_admitted = false};
+    DriverJudge judge = {arena, facts, path_name(facts->image),
+                         facts->release ? version_parse(facts->release) : (Version){0}, .is_admitted = false};
     FOR_EACH (variable, facts->requirements) {
         judge_requirement(&judge, *variable);
     }

@@ -51,7 +51,8 @@ static Finding *old_host_library(Arena *arena, const LoadFacts *facts, const Unm
     } else {
         finding_fix(finding, "install a %s that has %s", provider, unmet->version);
     }
-    finding_fix(finding, "or use a build of %s for an older system, such as one made %s", user, facts->image ? "in this image" : "on this machine");
+    finding_fix(finding, "or use a build of %s for an older system, such as one made %s", user,
+                facts->image ? "in this image" : "on this machine");
     return finding;
 }
 

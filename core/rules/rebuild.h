@@ -14,5 +14,6 @@ void fix_by_newer_driver(Finding *finding, const Toolkit *needed, Gpu gpu);
 /* The toolkit that made the module, or unknown. */
 Version module_toolkit(Arena *arena, const Module *module);
 
-/* The releases whose builds run on this platform, and on as many of the others as can be: "CUDA 11.8 or a later 11.x". */
+/* The releases whose builds run on this platform, and on as many of the others as can be: "CUDA 11.8 or a later 11.x".
+ */
 const char *toolkits_serving(Arena *arena, const Platform *platform, PlatformList others);

@@ -246,7 +246,8 @@ static void offer_installs(Finding *finding, const Shortfall *shortfall) {
     StringList nvidias = {0};
     FOR_EACH (name, shortfall->to_install) {
         if (text_matches("libc.so.6 ld-linux*", *name)) {
-            strings_add_once(arena, &finding->fixes, "use a system or base image with glibc, such as Debian; CUDA does not run on musl");
+            strings_add_once(arena, &finding->fixes,
+                             "use a system or base image with glibc, such as Debian; CUDA does not run on musl");
         } else if (!cuda_library_of(*name)) {
             const char *command = system_package_of(*name);
             finding_fix(finding, "install the package that holds %s%s%s", path_name(*name), command ? ": " : "",

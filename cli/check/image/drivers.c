@@ -36,10 +36,13 @@ static LibcudaFacts libcuda_in(const CheckJudgement *judgement, const SavedImage
         SCOPED_ARENA(scratch);
         Loader own = *loader;
         own.arena = &scratch;
-        const SharedObject *asker = (*file)->image == image && !path_is_in_a_cache((*file)->inside) ? loader_find(&own, (*file)->inside, NULL).found : NULL;
+        const SharedObject *asker = (*file)->image == image && !path_is_in_a_cache((*file)->inside)
+                                        ? loader_find(&own, (*file)->inside, NULL).found
+                                        : NULL;
         const SharedObject *found = asker ? loader_find(&own, LIBCUDA, asker).found : NULL;
         if (found && (found->place.step == FOUND_BY_RPATH || found->place.step == FOUND_BY_RUNPATH)) {
-            return libcuda_find(loader, loader_add_loaded(loader, (*file)->inside, loader_read(loader, (*file)->inside)), NULL);
+            return libcuda_find(loader,
+                                loader_add_loaded(loader, (*file)->inside, loader_read(loader, (*file)->inside)), NULL);
         }
     }
     return libcuda_find(loader, NULL, NULL);
@@ -56,12 +59,14 @@ static ImageDriverFacts image_facts(const CheckJudgement *judgement, const Saved
     StringList tried = root_glob(arena, image->root, "/usr/local/cuda/compat", "lib.real/libcuda.so.*.*");
     facts.compat_is_tried_first = !copies.count && tried.count;
     if (copies.count == 1 || facts.compat_is_tried_first) {
-        facts.compat = libcuda_find(loader_new(arena, image->root, NULL), NULL, (copies.count ? copies : tried).items[0]).used;
+        facts.compat =
+            libcuda_find(loader_new(arena, image->root, NULL), NULL, (copies.count ? copies : tried).items[0]).used;
     }
     return facts;
 }
 
-static Platform judge_gpu(CheckJudgement *judgement, ImageDriverFacts facts, GivenDriver given, Platform platform, size_t index) {
+static Platform judge_gpu(CheckJudgement *judgement, ImageDriverFacts facts, GivenDriver given, Platform platform,
+                          size_t index) {
     const Toolkit *level = toolkit_of(platform.driver);
     bool is_as_given = version_known(given.release) && version_compare(given.cuda, platform.driver) == 0;
     facts.gpu = platform.gpu;
@@ -83,12 +88,17 @@ static Platform judge_gpu(CheckJudgement *judgement, ImageDriverFacts facts, Giv
 static void note_capabilities(CheckJudgement *judgement, const SavedImage *image, const Host *host) {
     const char *stated = host_variable(host, "NVIDIA_DRIVER_CAPABILITIES");
     StringList given = text_split(host->arena, stated && *stated ? stated : "compute,utility", ",");
-    bool needs_video = LIST_FIND(file, judgement->survey->files,
-                                 (*file)->image == image && LIST_FIND(name, (*file)->needed, text_matches("libnvcuvid.* libnvidia-encode.*", *name)));
+    bool needs_video =
+        LIST_FIND(file, judgement->survey->files,
+                  (*file)->image == image &&
+                      LIST_FIND(name, (*file)->needed, text_matches("libnvcuvid.* libnvidia-encode.*", *name)));
     const char *lacking = strings_contain(given, "compute") ? NULL : "compute";
     lacking = !lacking && needs_video && !strings_contain(given, "video") ? "video" : lacking;
     if (lacking && !strings_contain(given, "all")) {
-        judgement_leave_unchecked(judgement, "whether the host mounts the driver's %s libraries, which NVIDIA_DRIVER_CAPABILITIES in %s does not ask for", lacking, image->name);
+        judgement_leave_unchecked(judgement,
+                                  "whether the host mounts the driver's %s libraries, which NVIDIA_DRIVER_CAPABILITIES "
+                                  "in %s does not ask for",
+                                  lacking, image->name);
     }
 }
 
@@ -113,8 +123,8 @@ static void judge_image(CheckJudgement *judgement, SavedImage *image) {
     }
     note_capabilities(judgement, image, &host);
     if (image->unverified) {
-        judgement_leave_unchecked(judgement, "damage inside the files of %s, which states no digest for %s", image->name,
-                                  text_count(arena, image->unverified, "layer"));
+        judgement_leave_unchecked(judgement, "damage inside the files of %s, which states no digest for %s",
+                                  image->name, text_count(arena, image->unverified, "layer"));
     }
 }
 

@@ -34,7 +34,8 @@ static bool is_in_a_package_that_loads(const ImageFile *candidate, ImageFileList
 static bool is_essential(const ImageLoad *result, const ImageFile *candidate, ImageFileList all) {
     const Inventory *file = candidate->file;
     const LoadFacts *facts = &result->facts;
-    if (package_of(file->inside)->per_cuda && LIST_FIND(other, all, other->loads && paths_are_twins(other->file->inside, file->inside))) {
+    if (package_of(file->inside)->per_cuda &&
+        LIST_FIND(other, all, other->loads && paths_are_twins(other->file->inside, file->inside))) {
         return false;
     }
     if (result->is_program && facts->absent.count && result->lacks_only_a_path) {
@@ -143,7 +144,8 @@ static ImageFileList candidates_in(ImageSearch *search, Arena *arena) {
         ImageLoad result = image_load(&scratch, &search->loader, search->loader.as_built, file);
         add_loaded_files(arena, &loaded, &result);
         search->left_to_the_program += result.relies_on_the_program;
-        LIST_PUSH(arena, &candidates, (ImageFile){file, package_holding(arena, file->inside), image_load_works(&result)});
+        LIST_PUSH(arena, &candidates,
+                  (ImageFile){file, package_holding(arena, file->inside), image_load_works(&result)});
     }
     /* A library may depend on the run path of the program that links it. */
     FOR_EACH (candidate, candidates) {

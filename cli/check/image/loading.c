@@ -39,18 +39,21 @@ static bool needs_a_system(const ImageLoader *image, const Inventory *file) {
 
 /* Java unpacks the libraries of its jars and loads them in turn, and Python's frameworks load those of their wheels. */
 static bool is_within_reach(Arena *arena, const char *asker, const char *copy) {
-    const char *packages = text_matches("*/nvidia/*/lib/*", copy) ? text_of_bytes(arena, bytes_of(copy, (size_t)(strstr(copy, "/nvidia/") + 1 - copy)))
-                                                                  : python_packages_folder(arena, copy);
+    const char *packages = text_matches("*/nvidia/*/lib/*", copy)
+                               ? text_of_bytes(arena, bytes_of(copy, (size_t)(strstr(copy, "/nvidia/") + 1 - copy)))
+                               : python_packages_folder(arena, copy);
     return (packages && text_starts_with(asker, packages)) ||
            (path_is_in_a_jar(asker) && (path_is_in_a_jar(copy) || text_matches("*/.javacpp/* */.djl.ai/*", copy)));
 }
 
 /* Start scripts and host programs bring libraries of their own, so another maker's counts wherever it lies. */
-static const char *copy_to_bring(const ImageLoader *image, const Loader *loader, const Inventory *file, const char *soname) {
-    const char **found = LIST_FIND(copy, image->image->libraries,
-                                   strcmp(path_name(*copy), soname) == 0 && !path_is_in_a_cache(*copy) &&
-                                       (!soname_is_cuda(soname) || is_within_reach(loader->arena, file->inside, *copy)) &&
-                                       loader_read(loader, *copy).elf.bytes.size);
+static const char *copy_to_bring(const ImageLoader *image, const Loader *loader, const Inventory *file,
+                                 const char *soname) {
+    const char **found =
+        LIST_FIND(copy, image->image->libraries,
+                  strcmp(path_name(*copy), soname) == 0 && !path_is_in_a_cache(*copy) &&
+                      (!soname_is_cuda(soname) || is_within_reach(loader->arena, file->inside, *copy)) &&
+                      loader_read(loader, *copy).elf.bytes.size);
     return found ? *found : NULL;
 }
 
@@ -81,7 +84,8 @@ static NeedList first_needs(const ImageLoader *image, Loader *loader, const Inve
     FOR_EACH (soname, opened) {
         add_new_needs(loader->arena, &needs, loader_load(loader, *soname, own));
     }
-    if (own && own->dynamic.interpreter && needs_a_system(image, file) && !root_exists(loader->arena, loader->root, own->dynamic.interpreter)) {
+    if (own && own->dynamic.interpreter && needs_a_system(image, file) &&
+        !root_exists(loader->arena, loader->root, own->dynamic.interpreter)) {
         LIST_PUSH(loader->arena, &needs, loader_find(loader, own->dynamic.interpreter, own));
     }
     return needs;
@@ -120,7 +124,8 @@ ImageLoad image_load(Arena *arena, const ImageLoader *image, const Loader *model
     Loader *loader = arena_copy(arena, model, sizeof *model);
     loader->arena = arena;
     NeedList needs = first_needs(image, loader, file);
-    ImageLoad load = {loader, .is_program = needs.items[0].found && needs.items[0].found->dynamic.interpreter, .lacks_only_a_path = true};
+    ImageLoad load = {loader, .is_program = needs.items[0].found && needs.items[0].found->dynamic.interpreter,
+                      .lacks_only_a_path = true};
     NeedList judged = {0};
     for (size_t i = 0; i < needs.count; i++) {
         const Need *need = &needs.items[i];

@@ -9,7 +9,7 @@ typedef struct {
     StringList environment;
     const char *working_folder; /* may be NULL, as may the next */
     const char *program;
-    size_t unverified;          /* layers for which it states no SHA-256 */
+    size_t unverified; /* layers for which it states no SHA-256 */
 } Manifest;
 
 typedef struct {

@@ -17,7 +17,8 @@ const char *member_promised_digest(Arena *arena, const char *name) {
     const char *digits = path_name(name);
     bool is_labelled = text_starts_with(digits, "sha256:");
     digits += is_labelled ? strlen("sha256:") : 0;
-    if (strspn(digits, "0123456789abcdef") == DIGEST_DIGITS && (!digits[DIGEST_DIGITS] || strcmp(digits + DIGEST_DIGITS, ".json") == 0)) {
+    if (strspn(digits, "0123456789abcdef") == DIGEST_DIGITS &&
+        (!digits[DIGEST_DIGITS] || strcmp(digits + DIGEST_DIGITS, ".json") == 0)) {
         return text_of_bytes(arena, bytes_of(digits, DIGEST_DIGITS));
     }
     return is_labelled || text_matches("blobs/sha256/* */blobs/sha256/*", name) ? digits : NULL;
@@ -124,27 +125,32 @@ TarMember *member_named(const TarMembers *members, const char *name) {
 
 bool manifest_is_an_images(Bytes text) {
     return bytes_find(text, bytes_of_string("\"Layers\"")).size ||
-           (bytes_find(text, bytes_of_string("\"layers\"")).size && bytes_find(text, bytes_of_string("\"schemaVersion\"")).size &&
+           (bytes_find(text, bytes_of_string("\"layers\"")).size &&
+            bytes_find(text, bytes_of_string("\"schemaVersion\"")).size &&
             bytes_find(text, bytes_of_string("image.")).size);
 }
 
 static bool lists_images(const TarMember *member) {
     const char *name = path_name(member->name);
-    return strcmp(name, "manifest.json") == 0 ? manifest_is_an_images(member->json)
-                                              : strcmp(name, "index.json") == 0 && bytes_find(member->json, bytes_of_string("\"manifests\"")).size;
+    return strcmp(name, "manifest.json") == 0
+               ? manifest_is_an_images(member->json)
+               : strcmp(name, "index.json") == 0 && bytes_find(member->json, bytes_of_string("\"manifests\"")).size;
 }
 
 const char *members_image_folder(const TarMembers *members, bool may_be_a_layer) {
-    const TarMember *list = LIST_FIND(member, members->all, lists_images(member) && folders_in(member->name) <= (may_be_a_layer ? 0 : DEEPEST_IMAGE));
+    const TarMember *list = LIST_FIND(
+        member, members->all, lists_images(member) && folders_in(member->name) <= (may_be_a_layer ? 0 : DEEPEST_IMAGE));
     if (list) {
         return text_of_bytes(members->arena, bytes_of(list->name, (size_t)(path_name(list->name) - list->name)));
     }
     /* A layer may hold files with any name, so there only a digest in a name shows an image. */
     const TarMember *manifest = may_be_a_layer ? NULL : member_named(members, "manifest.json");
     bool has_lost_manifest = manifest && !manifest->json.size && LIST_FIND(member, members->all, member->is_tar);
-    return has_lost_manifest || LIST_FIND(member, members->all,
-                                          name_is_an_images(member->name) &&
-                                              (!may_be_a_layer || strspn(member->name, "0123456789abcdef") == DIGEST_DIGITS || (!strchr(member->name, '.') && member->digest)))
+    return has_lost_manifest ||
+                   LIST_FIND(member, members->all,
+                             name_is_an_images(member->name) &&
+                                 (!may_be_a_layer || strspn(member->name, "0123456789abcdef") == DIGEST_DIGITS ||
+                                  (!strchr(member->name, '.') && member->digest)))
                ? ""
                : NULL;
 }

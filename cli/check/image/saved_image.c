@@ -68,8 +68,9 @@ static void add_results(const Assembly *assembly, TreeEntry entry, bool is_repea
         unread.path = path_outside(assembly, path_inside(arena, entry, read->path));
         unread.stops = read->stops ? path_outside(assembly, path_inside(arena, entry, read->stops)) : NULL;
         /* Languages ship their tests' samples of broken files. */
-        bool is_a_sample = text_matches("*/test/* */tests/* */testdata/*", entry.path) && !assembly->image->unverified &&
-                           !text_matches("*.so *.so.*", entry.path) && !path_is_a_jar(entry.path);
+        bool is_a_sample = text_matches("*/test/* */tests/* */testdata/*", entry.path) &&
+                           !assembly->image->unverified && !text_matches("*.so *.so.*", entry.path) &&
+                           !path_is_a_jar(entry.path);
         unread.harmless |= is_a_sample || unread.is_unopened;
         LIST_PUSH(arena, &assembly->into->unread, unread);
     }

@@ -9,11 +9,11 @@ struct SavedImage {
     const char *path;       /* of its archive or folder */
     const char *name;       /* that path, with its tag if the archive has several images */
     const Root *root;       /* a jar's files lie under "NAME.jar!" */
-    const char *program; /* that it starts; may be NULL */
+    const char *program;    /* that it starts; may be NULL */
     StringList libraries;   /* the paths of all files and links that are named as one */
     size_t unverified;      /* layers without a digest */
     PlatformList platforms; /* the request's, each with the driver that this image's processes get; set by judging */
-    Loading loading; /* likewise */
+    Loading loading;        /* likewise */
 };
 
 /* Replaces what was harvested from the layers by what each image's container sees. `folder` is from
