@@ -183,7 +183,12 @@ static const char *read_host_file(const HostFile *host) {
         inventory_count(file);
     }
     file->data_searched = host->search->stream->pull || inventory_needs_data(file, host->scan->request);
-    reason = file->data_searched ? read_data_sections(host) : NULL;
+    /* NVIDIA builds a library's code and its runtime with one toolkit, so there the marks would add nothing. */
+    FatbinSearch in_data = *host->search;
+    in_data.marks = version_known(file->toolkit) && file_is_nvidias(host->item->path) ? NULL : in_data.marks;
+    reason = file->data_searched
+                 ? read_data_sections(&(HostFile){host->scan, host->item, &in_data, host->elf, host->first})
+                 : NULL;
     fatbins_drop_false(file, host->first);
     if (is_loadable) {
         find_static_runtime(host);

@@ -21,7 +21,10 @@ enum {
 typedef struct {
     uint64_t start;
     uint64_t size;
+    uint64_t address; /* of a segment after the writable one; else 0 */
 } Range;
+
+typedef LIST_OF(Range) RangeList;
 
 /* Bytes that are known by their look, as their place is not: the names of sections, and wrappers. */
 static const struct {
@@ -36,9 +39,9 @@ static const struct {
 
 struct Skeleton {
     Sparse *file;
-    LIST_OF(Range) ranges; /* that are always kept */
-    LIST_OF(Range)
-    tables; /* that may hold the loader's tables, and are kept up to MOST_KEPT; the first starts the file */
+    RangeList ranges; /* that are always kept */
+    RangeList tables; /* that may hold the loader's tables; the first starts the file */
+    Range dynamic;    /* until it has passed */
     uint64_t kept;
     size_t marks_kept[COUNT_OF(marks)];
 };
@@ -46,16 +49,17 @@ struct Skeleton {
 /* Linkers put the loader's tables first. patchelf moves them to segments of their own, after the writable one. */
 static void add_segments(Arena *arena, Skeleton *skeleton, const ElfFile *elf) {
     bool is_past_data = false;
-    LIST_PUSH(arena, &skeleton->tables, (Range){0, elf->header.e_phnum ? LARGEST_TABLES : 0});
+    LIST_PUSH(arena, &skeleton->tables, (Range){0, elf->header.e_phnum ? LARGEST_TABLES : 0, 0});
     if (elf->header.e_phoff >= elf->bytes.size) {
-        LIST_PUSH(arena, &skeleton->tables, (Range){elf->header.e_phoff, LARGEST_TABLES});
+        LIST_PUSH(arena, &skeleton->tables, (Range){elf->header.e_phoff, LARGEST_TABLES, 0});
     }
     for (size_t i = 0; i < elf->header.e_phnum && skeleton->tables.count <= MOST_ADDED_SEGMENTS; i++) {
         Elf64_Phdr segment = elf_segment(elf, i);
-        if (segment.p_type == PT_DYNAMIC && skeleton->ranges.count < MOST_ADDED_SEGMENTS) {
-            LIST_PUSH(arena, &skeleton->ranges, (Range){segment.p_offset, MIN(segment.p_filesz, LARGEST_RANGE / 8)});
+        if (segment.p_type == PT_DYNAMIC && !skeleton->dynamic.size) {
+            skeleton->dynamic = (Range){segment.p_offset, MIN(segment.p_filesz, LARGEST_RANGE), 0};
+            LIST_PUSH(arena, &skeleton->ranges, skeleton->dynamic);
         } else if (segment.p_type == PT_LOAD && is_past_data && segment.p_filesz <= LARGEST_TABLES) {
-            LIST_PUSH(arena, &skeleton->tables, (Range){segment.p_offset, segment.p_filesz});
+            LIST_PUSH(arena, &skeleton->tables, (Range){segment.p_offset, segment.p_filesz, segment.p_vaddr});
         }
         is_past_data |= segment.p_type == PT_LOAD && (segment.p_flags & PF_W);
     }
@@ -68,10 +72,10 @@ Skeleton *skeleton_new(Arena *arena, Bytes head) {
     Skeleton *skeleton = ARENA_NEW(arena, Skeleton);
     skeleton->file = sparse_new(arena);
     /* A cubin's notes come before its code. */
-    LIST_PUSH(arena, &skeleton->ranges, (Range){0, cubin_read(head, &cubin) ? LARGEST_RANGE : head.size});
+    LIST_PUSH(arena, &skeleton->ranges, (Range){0, cubin_read(head, &cubin) ? LARGEST_RANGE : head.size, 0});
     LIST_PUSH(
         arena, &skeleton->ranges,
-        (Range){elf.header.e_shoff, elf.header.e_shnum ? elf.header.e_shnum * sizeof(Elf64_Shdr) : LARGEST_RANGE});
+        (Range){elf.header.e_shoff, elf.header.e_shnum ? elf.header.e_shnum * sizeof(Elf64_Shdr) : LARGEST_RANGE, 0});
     add_segments(arena, skeleton, &elf);
     return skeleton;
 }
@@ -112,10 +116,34 @@ static bool is_among_relocations(uint64_t offset, Bytes view) {
     return false;
 }
 
+static bool points_into(Bytes dynamic, Range segment) {
+    static const int64_t tags[] = {DT_STRTAB, DT_SYMTAB, DT_VERSYM, DT_VERNEED, DT_VERDEF};
+    for (Elf64_Dyn entry; bytes_read(dynamic, 0, &entry, sizeof entry); dynamic = bytes_from(dynamic, sizeof entry)) {
+        if (ARRAY_FIND(tag, tags, *tag == entry.d_tag) && entry.d_un.d_ptr - segment.address < segment.size) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Large libraries have data in such segments too. */
+static void forget_segments_without_tables(Skeleton *skeleton) {
+    Bytes dynamic = bytes_from(sparse_bytes(skeleton->file, skeleton->dynamic.start + skeleton->dynamic.size),
+                               skeleton->dynamic.start);
+    FOR_EACH (range, skeleton->tables) {
+        range->size = !range->address || points_into(dynamic, *range) ? range->size : 0;
+    }
+    skeleton->dynamic.size = 0;
+}
+
 void skeleton_pass(Skeleton *skeleton, uint64_t offset, Bytes view, size_t size) {
     Range *first = skeleton->tables.items;
     if (offset < first->size && is_among_relocations(offset, view)) {
         first->size = offset;
+    }
+    if (skeleton->dynamic.size && offset > skeleton->dynamic.start &&
+        offset - skeleton->dynamic.start >= skeleton->dynamic.size) {
+        forget_segments_without_tables(skeleton);
     }
     FOR_EACH (range, skeleton->ranges) {
         keep_range(skeleton, *range, offset, bytes_at_most(view, size));
