@@ -106,6 +106,19 @@ static bool may_go_unused(const CheckJudgement *judgement, const Inventory *file
                : is_optional;
 }
 
+/* A toolkit has dozens of libraries, and what is said of the first holds for them all. The table names the rest. */
+static bool repeats_its_toolkit(CheckJudgement *judgement, const Inventory *file, const Finding *finding, size_t gpu) {
+    if (finding->code != CODE_DRIVER_TOO_OLD || file->named || judgement->request->verbose ||
+        !file_is_nvidias(file->path)) {
+        return false;
+    }
+    const char *toolkit =
+        text_format(judgement->arena, "%s %zu %d", file->image ? file->image->name : "", gpu, file_runtime(file).major);
+    bool is_said = strings_contain(judgement->toolkits_too_new, toolkit);
+    strings_add_once(judgement->arena, &judgement->toolkits_too_new, toolkit);
+    return is_said;
+}
+
 /* Returns whether it has fatbins that no verdict took in. */
 static bool judge_file(CheckJudgement *judgement, const Inventory *file) {
     const Request *request = judgement->request;
@@ -118,7 +131,9 @@ static bool judge_file(CheckJudgement *judgement, const Inventory *file) {
         bool is_unused = may_go_unused(judgement, file, i);
         Finding *found[] = {verdict_finding(&judge, platform, coverage), driver_function_finding(&judge, *platform)};
         for (size_t j = 0; j < COUNT_OF(found); j++) {
-            judgement_add(judgement, found[j] && is_unused ? as_optional_part(found[j]) : found[j], i);
+            if (found[j] && !repeats_its_toolkit(judgement, file, found[j], i)) {
+                judgement_add(judgement, is_unused ? as_optional_part(found[j]) : found[j], i);
+            }
         }
         Verdict own =
             coverage.verdict == VERDICT_PARTIAL && file_is_nvidias(file->path) ? VERDICT_NATIVE : coverage.verdict;

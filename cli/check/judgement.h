@@ -27,7 +27,8 @@ typedef struct {
     size_t ignored[CODE_COUNT];
     GpuOutcome *gpus; /* one for each of the fleet */
     StringList unchecked;
-    bool is_incomplete; /* something could not be read */
+    StringList toolkits_too_new; /* that a finding has named, each with its GPU and image */
+    bool is_incomplete;          /* something could not be read */
 } CheckJudgement;
 
 #define EVERY_GPU SIZE_MAX

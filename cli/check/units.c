@@ -110,8 +110,7 @@ Coverage file_verdict(Arena *arena, const Inventory *file, const Request *reques
 }
 
 bool file_is_a_spare(const Inventory *file) {
-    return !file->named && file_is_nvidias(file->path) && file_is_optional(file->path) &&
-           !text_starts_with(path_name(file->path), "libnccl");
+    return !file->named && text_matches(package_of(file->path)->spare_files, file->path);
 }
 
 bool file_has_verdicts(const Inventory *file, const Request *request) {

@@ -84,7 +84,7 @@ static const Package packages[] = {
      .builds = {{"make src.build NVCC_GENCODE=\"", AS_GENCODE_FLAG, " ", "\""}}},
 
     {.name = "NVIDIA's libraries", .is_nvidias = true,
-     .optional_files = "*/nsight[-_]*/* */Nsight*/*", /* the profilers carry a CUPTI for every CUDA release */
+     .spare_files = "*/nsight[-_]*/* */Nsight*/* */lib/ollama/cuda_*",
      .files = "libcuda.so* libcudart[._-]* libcudadevrt.a libcudadebugger.* libcublas[._L-]* libcudnn[._-]* "
               "libcufft[._wM-]* libcufile[._-]* libcupti[._-]* libcurand[._-]* libcusolver[._M-]* libcusparse[._L-]* "
               "libcutensor[._M-]* libnpp[cis]* libnvgraph[._]* libnvidia-* libnvinfer[._]* libnvonnxparser.* libnvparsers.* libnvJitLink[._-]* "

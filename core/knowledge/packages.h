@@ -99,6 +99,7 @@ typedef struct {
     bool is_nvidias;       /* its fatbins are often for one GPU, and it fails calls on purpose to choose among them */
     bool is_go_between;    /* it opens what the program's own code tells it to */
     const char *optional_files;    /* that fail to load in healthy runs */
+    const char *spare_files;       /* that a tool keeps for each CUDA release, and of which it loads one that suits */
     const char *required;          /* NVIDIA's libraries without which it goes on, but uses no GPU */
     const char *generated_kernels; /* patterns for the names of those that it writes as the program runs */
     const char *also_needed;       /* for bindings of CUDA: the stems of the libraries that their users load next */

@@ -167,6 +167,13 @@ def test_nvidias_libraries_get_a_row_only_when_something_is_wrong():
     assert len(check("--gpu", "80", "env").files) == 2
 
 
+def test_a_toolkit_that_is_too_new_gets_one_finding_and_a_row_for_each_library():
+    for name in ("libcublas.so.13", "libcufft.so.12"):
+        host_file(f"env/{name}", fatbin("sm_75 compute_75", "9.0"))
+    result = check("--gpu", "T4@535", "env")
+    assert (result.codes, list(cells(result).values())) == (["driver-too-old"], ["fails", "fails"])
+
+
 @pytest.mark.parametrize("pattern", ["old.fatbin", "*old*", "legacy", "legacy/", "./app/k.jar!/legacy", "k.jar/legacy/*", " /legacy/o?d.* "])
 def test_excluded_files_are_counted_and_not_judged(pattern):
     os.mkdir("app")
