@@ -119,31 +119,39 @@ static bool repeats_its_toolkit(CheckJudgement *judgement, const Inventory *file
     return is_said;
 }
 
-/* Returns whether it has fatbins that no verdict took in. */
+/* Returns whether the file may have fatbins that the verdict did not take in. */
+static bool judge_on_gpu(FileJudge *judge, size_t gpu) {
+    SCOPED_ARENA(scratch);
+    CheckJudgement *judgement = judge->judgement;
+    const Request *request = judgement->request;
+    const Inventory *file = judge->file;
+    const Platform *platform = file_platform(file, request, gpu);
+    Coverage coverage = inventory_coverage(&scratch, file, platform, request);
+    bool is_unused = may_go_unused(judgement, file, gpu);
+    Finding *found[] = {verdict_finding(judge, platform, coverage), driver_function_finding(judge, *platform)};
+    for (size_t i = 0; i < COUNT_OF(found); i++) {
+        if (found[i] && !repeats_its_toolkit(judgement, file, found[i], gpu)) {
+            judgement_add(judgement, is_unused ? as_optional_part(found[i]) : found[i], gpu);
+        }
+    }
+    Verdict own =
+        coverage.verdict == VERDICT_PARTIAL && file_is_nvidias(file->path) ? VERDICT_NATIVE : coverage.verdict;
+    Verdict *worst = &judgement->gpus[gpu].worst;
+    if (file->counted && !(is_unused && own > VERDICT_JIT)) {
+        *worst = *worst == VERDICT_COUNT ? own : MAX(*worst, own);
+    }
+    return !request_is_thorough(request) && coverage.native && file->kind == FILE_LOADABLE &&
+           (!file->data_searched || LIST_FIND(set, file->target_sets, (*set)->fatbins[FATBIN_IN_DATA])) &&
+           !LIST_FIND(unit, coverage.units, unit->unit->role == FATBIN_IN_DATA);
+}
+
+/* The same for all of the GPUs or, if there are none, for the driver alone. */
 static bool judge_file(CheckJudgement *judgement, const Inventory *file) {
     const Request *request = judgement->request;
     FileJudge judge = {.judgement = judgement, .file = file};
     bool has_unjudged = false;
     for (size_t i = 0; i < request->platforms.count; i++) {
-        SCOPED_ARENA(scratch);
-        const Platform *platform = file_platform(file, request, i);
-        Coverage coverage = inventory_coverage(&scratch, file, platform, request);
-        bool is_unused = may_go_unused(judgement, file, i);
-        Finding *found[] = {verdict_finding(&judge, platform, coverage), driver_function_finding(&judge, *platform)};
-        for (size_t j = 0; j < COUNT_OF(found); j++) {
-            if (found[j] && !repeats_its_toolkit(judgement, file, found[j], i)) {
-                judgement_add(judgement, is_unused ? as_optional_part(found[j]) : found[j], i);
-            }
-        }
-        Verdict own =
-            coverage.verdict == VERDICT_PARTIAL && file_is_nvidias(file->path) ? VERDICT_NATIVE : coverage.verdict;
-        Verdict *worst = &judgement->gpus[i].worst;
-        if (file->counted && !(is_unused && own > VERDICT_JIT)) {
-            *worst = *worst == VERDICT_COUNT ? own : MAX(*worst, own);
-        }
-        has_unjudged |= !request_is_thorough(request) && coverage.native && file->kind == FILE_LOADABLE &&
-                        (!file->data_searched || LIST_FIND(set, file->target_sets, (*set)->fatbins[FATBIN_IN_DATA])) &&
-                        !LIST_FIND(unit, coverage.units, unit->unit->role == FATBIN_IN_DATA);
+        has_unjudged |= judge_on_gpu(&judge, i);
     }
     Platform any_gpu = {.driver = request->driver.cuda};
     if (!request->platforms.count) {
