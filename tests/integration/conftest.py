@@ -1,4 +1,4 @@
-"""Programs that several files of tests run."""
+"""What several files of tests share."""
 
 import pytest
 from support import BUILD, ROOT, compile_c
@@ -11,3 +11,9 @@ def model(tmp_path_factory):
     """A program that shows what cudawhy's model of the loader makes of a file."""
     return compile_c(FIXTURES / "loader_model.c", tmp_path_factory.mktemp("model") / "model", f"-I{ROOT}",
                      BUILD / "core/libcore.a", "-Wl,--gc-sections")
+
+
+@pytest.fixture
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

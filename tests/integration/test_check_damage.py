@@ -16,10 +16,7 @@ from support.images import docker_files, layer, oci_files
 NOISE = random.Random(3).randbytes(6000)
 FITS = fatbin("sm_75")
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 @pytest.fixture(scope="module", name="unfit")

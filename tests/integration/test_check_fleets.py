@@ -13,8 +13,7 @@ HEADER, T4, H100 = "name, driver_version", "Tesla T4, 470.223.02", "NVIDIA H100 
 
 
 @pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def fatbin_for_any_gpu(in_scratch_folder):
     Path("k.fatbin").write_bytes(fatbin("compute_30"))
 
 

@@ -16,10 +16,7 @@ PACKAGES = "opt/env/lib/python3.12/site-packages"
 LINKED = "-Wl,--no-as-needed,--allow-shlib-undefined"
 BRANDS = ("tesla", "nvidia", "quadro")
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def library(soname, source="int unused;"):

@@ -13,10 +13,7 @@ import pytest
 from support import CLI, run
 from support.gpu_files import cells, check, fatbin, host_file, ptx, tarred, zipped
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 @pytest.fixture(scope="module", name="library")

@@ -24,10 +24,7 @@ from support.images import (
 OLD, NEW = fatbin("sm_35"), fatbin("sm_80")
 NAMES = ["a", "b", "c"]
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def seen(path):

@@ -11,10 +11,7 @@ from support.gpu_files import cells, check, fatbin, host_file, zipped
 SPECIFIC_FLAG, FLAGS_OFFSET = 0x100000, 16 + 0x28
 COUNT = "int cudaGetDeviceCount(int *); int main(void) { int count; return cudaGetDeviceCount(&count); }"
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def in_a_jar_if(wanted, path):

@@ -12,11 +12,7 @@ from support.gpu_files import cells, check, fatbin, host_file, ptx, zipped
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def write(name, contents):

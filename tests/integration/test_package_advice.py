@@ -11,10 +11,7 @@ SITE = "venv/lib/python3.12/site-packages"
 ND4J = ".javacpp/cache/nd4j-cuda-10.2-1.0.0-beta7-linux-x86_64.jar/libnd4jcuda.so"
 TORCH = f"{SITE}/torch/lib/libtorch_cuda.so"
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def record(folder, package, path):
