@@ -70,7 +70,7 @@ void inventory_count(Inventory *file) {
             file->counted++;
         }
         Version toolkit = fatbin->role == FATBIN_IN_DATA ? (Version){0} : toolkit_behind(file, fatbin);
-        file->toolkit = version_compare(toolkit, file->toolkit) > 0 ? toolkit : file->toolkit;
+        file->toolkit = version_newer(toolkit, file->toolkit);
     }
 }
 

@@ -47,13 +47,10 @@ static const Owner *owner_of_file(FileJudge *judge) {
     return &judge->owner;
 }
 
-static PlatformList platforms_of(const FileJudge *judge) {
-    return judge->file->image ? judge->file->image->platforms : judge->judgement->request->platforms;
-}
-
 static Finding *toolkit_too_new(FileJudge *judge, const Platform *platform) {
     return rule_toolkit_too_new(judge->judgement->arena, judge->file->path, owner_of_file(judge),
-                                file_runtime(judge->file), platform, platforms_of(judge));
+                                file_runtime(judge->file), platform,
+                                file_platforms(judge->file, judge->judgement->request));
 }
 
 static Finding *verdict_finding(FileJudge *judge, const Platform *platform, Coverage coverage) {
@@ -68,7 +65,7 @@ static Finding *verdict_finding(FileJudge *judge, const Platform *platform, Cove
         return NULL;
     }
     GpuCodeFacts facts = file_code_facts(file, platform, coverage);
-    facts.others = platforms_of(judge);
+    facts.others = file_platforms(file, request);
     facts.owner = *owner_of_file(judge);
     return rule_checked_file(arena, &facts, request->requirement,
                              request->verbose ? unfit_fatbins(arena, file, &coverage) : (StringList){0});
@@ -125,7 +122,7 @@ static bool judge_on_gpu(FileJudge *judge, size_t gpu) {
     CheckJudgement *judgement = judge->judgement;
     const Request *request = judgement->request;
     const Inventory *file = judge->file;
-    const Platform *platform = file_platform(file, request, gpu);
+    const Platform *platform = &file_platforms(file, request).items[gpu];
     Coverage coverage = inventory_coverage(&scratch, file, platform, request);
     bool is_unused = may_go_unused(judgement, file, gpu);
     Finding *found[] = {verdict_finding(judge, platform, coverage), driver_function_finding(judge, *platform)};

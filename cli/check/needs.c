@@ -8,14 +8,13 @@ static bool is_part_of_glibc(const char *soname) {
 }
 
 static void add_libraries(Arena *arena, ArchiveNeeds *needs, const Inventory *file, StringList supplied) {
-    StringList sonames = file_opens(arena, file);
-    LIST_APPEND(arena, &sonames, file->needed)
+    StringList sonames = file_libraries(arena, file);
     FOR_EACH (soname, sonames) {
         if (!is_driver_library(*soname) && !is_part_of_glibc(*soname) && !strings_contain(supplied, *soname)) {
             strings_add_once(arena, file_is_optional(file->path) ? &needs->optional : &needs->libraries, *soname);
         }
     }
-    needs->glibc = version_compare(file->glibc, needs->glibc) > 0 ? file->glibc : needs->glibc;
+    needs->glibc = version_newer(file->glibc, needs->glibc);
 }
 
 ArchiveNeedsList archive_needs(Arena *arena, const Survey *survey) {

@@ -131,7 +131,7 @@ static bool deserves_a_row(const Inventory *file, const Request *request) {
     SCOPED_ARENA(scratch);
     bool is_wrong = request->verbose || !file_is_nvidias(file->path);
     for (size_t i = 0; i < request->platforms.count && !is_wrong && !file_is_a_spare(file); i++) {
-        Verdict verdict = inventory_coverage(&scratch, file, file_platform(file, request, i), request).verdict;
+        Verdict verdict = inventory_coverage(&scratch, file, &file_platforms(file, request).items[i], request).verdict;
         is_wrong = !file_meets_requirement(file->path, verdict, request->requirement, false);
     }
     return is_wrong;

@@ -54,14 +54,20 @@ static bool read_requirement(Arena *arena, const char *typed, Requirement *requi
            !complain("--require takes full or native, not '%s'", typed);
 }
 
+Version oldest_driver(PlatformList platforms) {
+    Version oldest = {0};
+    FOR_EACH (platform, platforms) {
+        oldest = version_older(oldest, platform->driver);
+    }
+    return oldest;
+}
+
 Constraints request_constraints(Arena *arena, const Request *request) {
     GpuList gpus = {0};
-    Version oldest = {0};
     FOR_EACH (platform, request->platforms) {
-        oldest = version_older(oldest, platform->driver);
         LIST_PUSH(arena, &gpus, platform->gpu);
     }
-    return constraints_of(gpus, request->platforms.count ? oldest : request->driver.cuda);
+    return constraints_of(gpus, request->platforms.count ? oldest_driver(request->platforms) : request->driver.cuda);
 }
 
 static void add_given_platforms(Arena *arena, Request *request) {

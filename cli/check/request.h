@@ -27,5 +27,8 @@ static inline bool request_is_thorough(const Request *request) {
     return request->verbose || request->requirement != REQUIRE_SOME || request->platforms.count == 0;
 }
 
+/* Its CUDA level; unknown if none of theirs is known. */
+Version oldest_driver(PlatformList platforms);
+
 /* All of the GPUs, and the oldest of their drivers. */
 Constraints request_constraints(Arena *arena, const Request *request);

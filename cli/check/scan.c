@@ -13,12 +13,14 @@ enum {
     OLDEST_CLASS_VERSION = 45
 };
 
-static void add_unread(Scan *scan, const Item *item, const char *reason, bool harmless) {
+/* The result lasts until the next is added. */
+static Unread *add_unread(Scan *scan, const Item *item, const char *reason, bool harmless) {
     if (scan->harvest->unread.count == MOST_UNREAD) {
         scan->budget.refusal = text_format(scan->arena, "holds more than %d files that cannot be read", MOST_UNREAD);
     }
     LIST_PUSH(scan->arena, &scan->harvest->unread,
               (Unread){text_copy(scan->arena, item->path), text_copy(scan->arena, reason), harmless, .platform = NULL});
+    return &scan->harvest->unread.items[scan->harvest->unread.count - 1];
 }
 
 void scan_unread(Scan *scan, const Item *item, const char *reason) {
@@ -28,8 +30,8 @@ void scan_unread(Scan *scan, const Item *item, const char *reason) {
     }
 }
 
-void scan_pass_over(Scan *scan, const Item *item, const char *reason) {
-    add_unread(scan, item, reason, !item->named);
+Unread *scan_pass_over(Scan *scan, const Item *item, const char *reason) {
+    return add_unread(scan, item, reason, !item->named);
 }
 
 void scan_keep(Scan *scan, const Item *item, const Inventory *file) {
@@ -144,13 +146,14 @@ static const char *scan_fatbin_file(const FatbinSearch *search) {
 
 /* `kind` is NULL for the mark of an image. Reading the image takes that back. */
 static void leave_unopened(Scan *scan, const Item *item, const char *kind) {
-    add_unread(scan, item,
-               kind ? text_format(item->stream->arena,
-                                  "is %s, which cudawhy does not read; unpack it and check the folder", kind)
-                    : "belongs to an image that cudawhy does not read where it lies; unpack it and check the image's "
-                      "own folder",
-               false);
-    scan->harvest->unread.items[scan->harvest->unread.count - 1].is_unopened = true;
+    Unread *unread = add_unread(
+        scan, item,
+        kind ? text_format(item->stream->arena, "is %s, which cudawhy does not read; unpack it and check the folder",
+                           kind)
+             : "belongs to an image that cudawhy does not read where it lies; unpack it and check the image's "
+               "own folder",
+        false);
+    unread->is_unopened = true;
 }
 
 static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
@@ -206,11 +209,10 @@ static const char *scan_code(Scan *scan, const Item *item, Bytes head) {
 }
 
 static void pass_over_foreign(Scan *scan, const Item *item, Bytes head, const char *reason) {
-    scan_pass_over(scan, item, reason);
+    Unread *unread = scan_pass_over(scan, item, reason);
     if (named_as_library(item->path) || text_matches("*.dll *.pyd *.dylib *.jnilib", item->path)) {
         const char *system = foreign_system(head);
-        scan->harvest->unread.items[scan->harvest->unread.count - 1].platform =
-            system ? system : text_format(scan->arena, "Linux on %s", elf_processor(head));
+        unread->platform = system ? system : text_format(scan->arena, "Linux on %s", elf_processor(head));
     }
 }
 

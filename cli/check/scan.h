@@ -44,8 +44,9 @@ void scan_member(Scan *scan, const Item *item, TarMembers *members);
 
 void scan_unread(Scan *scan, const Item *item, const char *reason);
 
-/* For a file that needs no verdict, such as code for another platform. It is refused only if it was named. */
-void scan_pass_over(Scan *scan, const Item *item, const char *reason);
+/* For a file that needs no verdict, such as code for another platform. It is refused only if it was named.
+ * The result lasts until the harvest is added to. */
+Unread *scan_pass_over(Scan *scan, const Item *item, const char *reason);
 
 /* Adds a file that was read whole, if it has to do with CUDA. */
 void scan_keep(Scan *scan, const Item *item, const Inventory *file);

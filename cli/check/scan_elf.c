@@ -125,9 +125,9 @@ static void read_needs(const FatbinSearch *search, const Dynamic *dynamic) {
     }
     file->needs_are_unknown |= dynamic->table.size && !bytes_u64(dynamic->table, 0);
     FOR_EACH (need, dynamic->version_needs) {
-        Version glibc =
-            text_starts_with(need->name, "GLIBC_") ? version_parse(need->name + strlen("GLIBC_")) : file->glibc;
-        file->glibc = version_compare(glibc, file->glibc) > 0 ? glibc : file->glibc;
+        if (text_starts_with(need->name, "GLIBC_")) {
+            file->glibc = version_newer(version_parse(need->name + strlen("GLIBC_")), file->glibc);
+        }
     }
     const char *function =
         strings_contain(file->needed, LIBCUDA) ? newest_driver_function(search->stream->arena, dynamic) : NULL;

@@ -48,8 +48,7 @@ void support_add_driver(Support *support, const Inventory *file) {
 }
 
 static void add_libraries(Arena *arena, Support *support, const Inventory *file) {
-    StringList sonames = file_opens(arena, file);
-    LIST_APPEND(arena, &sonames, file->needed)
+    StringList sonames = file_libraries(arena, file);
     FOR_EACH (soname, sonames) {
         if (soname_is_cuda(*soname)) {
             strings_add_once(arena, &support->libraries, *soname);

@@ -98,13 +98,19 @@ StringList file_opens(Arena *arena, const Inventory *file) {
     return found && is_an_official_build(arena, file) ? release_opens(arena, found) : (StringList){0};
 }
 
-const Platform *file_platform(const Inventory *file, const Request *request, size_t gpu) {
-    return &(file->image ? file->image->platforms : request->platforms).items[gpu];
+StringList file_libraries(Arena *arena, const Inventory *file) {
+    StringList sonames = file_opens(arena, file);
+    LIST_APPEND(arena, &sonames, file->needed)
+    return sonames;
+}
+
+PlatformList file_platforms(const Inventory *file, const Request *request) {
+    return file->image ? file->image->platforms : request->platforms;
 }
 
 Coverage file_verdict(Arena *arena, const Inventory *file, const Request *request, size_t gpu) {
     FleetGpu given = request->fleet.items[gpu];
-    Coverage coverage = inventory_coverage(arena, file, file_platform(file, request, gpu), request);
+    Coverage coverage = inventory_coverage(arena, file, &file_platforms(file, request).items[gpu], request);
     coverage.verdict = driver_drives(given.driver.cuda, given.gpu) ? coverage.verdict : VERDICT_FAILS;
     return coverage;
 }
@@ -114,7 +120,7 @@ bool file_is_a_spare(const Inventory *file) {
 }
 
 bool file_has_verdicts(const Inventory *file, const Request *request) {
-    PlatformList platforms = file->image ? file->image->platforms : request->platforms;
+    PlatformList platforms = file_platforms(file, request);
     return file->counted || LIST_FIND(platform, platforms, driver_is_too_old(platform->driver, file_runtime(file)));
 }
 

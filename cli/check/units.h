@@ -16,10 +16,13 @@ Version file_runtime(const Inventory *file);
 /* The libraries that the file is known to open by name, as TensorFlow's does. The arena owns the result. */
 StringList file_opens(Arena *arena, const Inventory *file);
 
-/* The platform of one of the request's GPUs, with the driver that this file's process gets. */
-const Platform *file_platform(const Inventory *file, const Request *request, size_t gpu);
+/* Those, and then the ones that it links. */
+StringList file_libraries(Arena *arena, const Inventory *file);
 
-/* Its coverage there, which fails whatever the file holds if the GPU's driver does not drive it. */
+/* One for each of the request's GPUs, with the driver that this file's process gets. */
+PlatformList file_platforms(const Inventory *file, const Request *request);
+
+/* Its coverage on one of them, which fails whatever the file holds if the GPU's driver does not drive it. */
 Coverage file_verdict(Arena *arena, const Inventory *file, const Request *request, size_t gpu);
 
 /* One of NVIDIA's that is installed for every CUDA release, as a profiler's are, so that most cannot run here. */

@@ -36,4 +36,8 @@ static inline Version version_older(Version left, Version right) {
     return !version_known(left) || (version_known(right) && version_compare(left, right) > 0) ? right : left;
 }
 
+static inline Version version_newer(Version left, Version right) {
+    return version_compare(left, right) > 0 ? left : right;
+}
+
 const char *version_text(Arena *arena, Version version);

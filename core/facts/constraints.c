@@ -34,7 +34,7 @@ static Version driver_level(Loader *loader, const Host *host) {
     const char *library = libcuda_find(loader, NULL, NULL).used.version;
     Version of_module = module ? version_parse(module) : (Version){0};
     Version of_library = library ? version_parse(library) : (Version){0};
-    return cuda_of_driver(version_compare(of_library, of_module) > 0 ? of_library : of_module);
+    return cuda_of_driver(version_newer(of_library, of_module));
 }
 
 static bool has_nvidias_repository(const Host *host) {

@@ -9,14 +9,10 @@ typedef struct {
     const char *option; /* likewise */
 } CompilerNeed;
 
-static Version later(Version left, Version right) {
-    return version_compare(left, right) > 0 ? left : right;
-}
-
 static Version first_toolkit_for(Arch target) {
     const Capability *capability = capability_of(target.sm);
     Version of_suffix = target.suffix == 'f' ? VERSION2(12, 9) : VERSION2(target.suffix ? 12 : 0, 0);
-    return capability ? later(capability->first_toolkit, of_suffix) : (Version){0};
+    return capability ? version_newer(capability->first_toolkit, of_suffix) : (Version){0};
 }
 
 static CompilerNeed need_of(const CompilerFacts *facts) {
@@ -26,7 +22,7 @@ static CompilerNeed need_of(const CompilerFacts *facts) {
         Version first = first_toolkit_for(*target);
         if (version_compare(first, facts->used.cuda) > 0 &&
             (!need.target.sm || version_compare(first, first_toolkit_for(need.target)) > 0)) {
-            need = (CompilerNeed){later(first, need.cuda), *target, NULL};
+            need = (CompilerNeed){version_newer(first, need.cuda), *target, NULL};
         }
     }
     Version of_option = facts->task.option && strcmp(facts->used.tool, "nvcc") == 0

@@ -25,7 +25,7 @@ static StringList requirements_of(const Host *host) {
 
 /* A preloaded copy, or one on a file's run path, comes before any other. */
 static LibcudaFacts libcuda_in(const CheckJudgement *judgement, const SavedImage *image) {
-    Loader *loader = image_loader(judgement->arena, image).as_built;
+    Loader *loader = image_loader_as_built(judgement->arena, image);
     FOR_EACH (name, loader->preloads) {
         const SharedObject *preloaded = loader_find(loader, *name, NULL).found;
         if (preloaded && preloaded->dynamic.soname && strcmp(preloaded->dynamic.soname, LIBCUDA) == 0) {

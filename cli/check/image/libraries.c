@@ -30,12 +30,15 @@ static bool is_in_a_package_that_loads(const ImageFile *candidate, ImageFileList
     return LIST_FIND(other, all, other->loads && other->package && strcmp(other->package, candidate->package) == 0);
 }
 
+static bool has_a_twin_that_loads(const Inventory *file, ImageFileList all) {
+    return LIST_FIND(other, all, other->loads && paths_are_twins(other->file->inside, file->inside));
+}
+
 /* Whether the image is taken to be of no use without this file. */
 static bool is_essential(const ImageLoad *result, const ImageFile *candidate, ImageFileList all) {
     const Inventory *file = candidate->file;
     const LoadFacts *facts = &result->facts;
-    if (package_of(file->inside)->per_cuda &&
-        LIST_FIND(other, all, other->loads && paths_are_twins(other->file->inside, file->inside))) {
+    if (package_of(file->inside)->per_cuda && has_a_twin_that_loads(file, all)) {
         return false;
     }
     if (result->is_program && facts->absent.count && result->lacks_only_a_path) {
@@ -58,7 +61,7 @@ static bool is_essential(const ImageLoad *result, const ImageFile *candidate, Im
 static bool is_dispensable(const Inventory *file, ImageFileList all) {
     return file_is_optional(file->inside) &&
            (!LIST_FIND(other, all, paths_are_twins(other->file->inside, file->inside)) ||
-            LIST_FIND(other, all, other->loads && paths_are_twins(other->file->inside, file->inside)));
+            has_a_twin_that_loads(file, all));
 }
 
 /* One finding for a library is enough, however many files need it. */
@@ -101,10 +104,7 @@ static void judge_file(ImageSearch *search, const ImageFile *candidate, ImageFil
     }
     Constraints known = request_constraints(&scratch, judgement->request);
     result.facts.constraints = constraints_with(result.facts.constraints, known);
-    result.facts.constraints.driver = (Version){0};
-    FOR_EACH (platform, search->loader.image->platforms) {
-        result.facts.constraints.driver = version_older(result.facts.constraints.driver, platform->driver);
-    }
+    result.facts.constraints.driver = oldest_driver(search->loader.image->platforms);
     result.facts.image = search->loader.image->name;
     result.facts.in_jvm = path_is_in_a_jar(file->inside);
     FindingList findings =

@@ -19,11 +19,16 @@ static Loader *with_configured_folders(Loader *loader) {
     return refreshed;
 }
 
-ImageLoader image_loader(Arena *arena, const SavedImage *image) {
+Loader *image_loader_as_built(Arena *arena, const SavedImage *image) {
     Host host = host_of_tree(arena, image->root);
     Loader *loader = loader_new(arena, image->root, host_variable(&host, "LD_LIBRARY_PATH"));
     loader->preloads = text_split(arena, host_variable(&host, "LD_PRELOAD"), ": ");
     loader_cache(loader);
+    return loader;
+}
+
+ImageLoader image_loader(Arena *arena, const SavedImage *image) {
+    Loader *loader = image_loader_as_built(arena, image);
     return (ImageLoader){image, loader, with_configured_folders(loader),
                          LIST_FIND(path, image->libraries, text_matches("libc.so.6 ld-musl-*", *path))};
 }

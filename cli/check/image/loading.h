@@ -20,6 +20,7 @@ typedef struct {
 } ImageLoad;
 
 /* The arena owns each result. */
+Loader *image_loader_as_built(Arena *arena, const SavedImage *image);
 ImageLoader image_loader(Arena *arena, const SavedImage *image);
 
 /* `model` is one of the image loader's two. */

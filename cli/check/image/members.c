@@ -13,12 +13,15 @@ TarMembers members_begin(Arena *arena, const Harvest *harvest, const char *path)
     return (TarMembers){.arena = arena, .path = path, .start = harvest_mark(harvest)};
 }
 
+static bool starts_with_a_digest(const char *name) {
+    return strspn(name, "0123456789abcdef") == DIGEST_DIGITS;
+}
+
 const char *member_promised_digest(Arena *arena, const char *name) {
     const char *digits = path_name(name);
     bool is_labelled = text_starts_with(digits, "sha256:");
     digits += is_labelled ? strlen("sha256:") : 0;
-    if (strspn(digits, "0123456789abcdef") == DIGEST_DIGITS &&
-        (!digits[DIGEST_DIGITS] || strcmp(digits + DIGEST_DIGITS, ".json") == 0)) {
+    if (starts_with_a_digest(digits) && (!digits[DIGEST_DIGITS] || strcmp(digits + DIGEST_DIGITS, ".json") == 0)) {
         return text_of_bytes(arena, bytes_of(digits, DIGEST_DIGITS));
     }
     return is_labelled || text_matches("blobs/sha256/* */blobs/sha256/*", name) ? digits : NULL;
@@ -28,7 +31,7 @@ bool name_is_an_images(const char *name) {
     const char *slash = strchr(name, '/');
     return text_has_word("oci-layout", name) || text_matches("blobs/sha[0-9][0-9][0-9]/*", name) ||
            (slash && strcmp(slash, "/layer.tar") == 0) ||
-           (strspn(name, "0123456789abcdef") == DIGEST_DIGITS && text_matches("*.tar *.tar.gz", name));
+           (starts_with_a_digest(name) && text_matches("*.tar *.tar.gz", name));
 }
 
 static size_t folders_in(const char *name) {
@@ -146,11 +149,10 @@ const char *members_image_folder(const TarMembers *members, bool may_be_a_layer)
     /* A layer may hold files with any name, so there only a digest in a name shows an image. */
     const TarMember *manifest = may_be_a_layer ? NULL : member_named(members, "manifest.json");
     bool has_lost_manifest = manifest && !manifest->json.size && LIST_FIND(member, members->all, member->is_tar);
-    return has_lost_manifest ||
-                   LIST_FIND(member, members->all,
-                             name_is_an_images(member->name) &&
-                                 (!may_be_a_layer || strspn(member->name, "0123456789abcdef") == DIGEST_DIGITS ||
-                                  (!strchr(member->name, '.') && member->digest)))
+    return has_lost_manifest || LIST_FIND(member, members->all,
+                                          name_is_an_images(member->name) &&
+                                              (!may_be_a_layer || starts_with_a_digest(member->name) ||
+                                               (!strchr(member->name, '.') && member->digest)))
                ? ""
                : NULL;
 }
