@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(cudawhy VERSION 0.1.0 LANGUAGES C ASM)
+project(cudawhy VERSION 0.2.0 LANGUAGES C ASM)
 
 option(CUDAWHY_TESTS "Build the tests (needs Check)" OFF)
 option(CUDAWHY_WERROR "Treat warnings as errors" OFF)

@@ -18,3 +18,32 @@ install(FILES completion.sh RENAME cudawhy DESTINATION ${CMAKE_INSTALL_DATADIR}/
 
 install(FILES ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs/ TYPE DOC)
+set(CUDAWHY_NOTICES "" CACHE FILEPATH "The licences of the libraries that are linked in, to install")
+install(FILES ${CUDAWHY_NOTICES} TYPE DOC)
+
+# Each component below is installed only by the tool that builds its package.
+
+# scikit-build-core gives these folders; pyproject.toml has the rest.
+if(SKBUILD)
+    install(TARGETS shim DESTINATION cudawhy COMPONENT wheel EXCLUDE_FROM_ALL)
+    install(TARGETS cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel EXCLUDE_FROM_ALL)
+    install(FILES ${CUDAWHY_NOTICES} DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT wheel EXCLUDE_FROM_ALL)
+endif()
+
+# jni.h is the same for both processors.
+find_path(JNI_INCLUDE_DIR jni.h HINTS ENV JAVA_HOME /usr/lib/jvm/default-java PATH_SUFFIXES include
+          NO_CMAKE_FIND_ROOT_PATH)
+if(JNI_INCLUDE_DIR)
+    add_library(cudawhy-jni MODULE java/bridge.c)
+    target_include_directories(cudawhy-jni SYSTEM PRIVATE ${JNI_INCLUDE_DIR} ${JNI_INCLUDE_DIR}/linux)
+    target_link_libraries(cudawhy-jni PRIVATE ${CMAKE_DL_LIBS})
+    install(TARGETS shim cudawhy-jni DESTINATION cudawhy/linux-${CMAKE_SYSTEM_PROCESSOR} COMPONENT jar EXCLUDE_FROM_ALL)
+    install(FILES ../LICENSE ${CUDAWHY_NOTICES} DESTINATION META-INF COMPONENT jar EXCLUDE_FROM_ALL)
+endif()
+
+if(NOT CUDAWHY_SANITIZE)
+    add_executable(copy-to-volume image/copy_to_volume.c)
+    target_compile_options(copy-to-volume PRIVATE -ffreestanding -fno-stack-protector -mgeneral-regs-only)
+    target_link_options(copy-to-volume PRIVATE -static -nostdlib LINKER:--entry=copy_to_volume)
+    install(TARGETS copy-to-volume DESTINATION libexec/cudawhy COMPONENT image EXCLUDE_FROM_ALL)
+endif()

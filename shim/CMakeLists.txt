@@ -32,7 +32,7 @@ file(GLOB cold_sources CONFIGURE_DEPENDS deliver/*.c gather/*.c fallback/*.c pro
      process/trial_load.c process/user_lines.c process/objects.c process/object_copy.c process/symbols.c
      record/call.c record/captures.c record/copies.c record/graphs.c record/last_error.c record/words.c
      record/collectives.c record/communicators.c record/held_texts.c hooks/links.c hooks/modules.c hooks/nccl.c
-     hooks/contexts.c)
+     hooks/contexts.c hooks/exits.c hooks/start.c interpose/late.c)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 # A sanitizer calls dlsym while it starts, before instrumented code can run.

@@ -11,9 +11,14 @@
 
 #define SHIM "libcudawhy.so"
 
-/* Beside the command, as in a build folder, or in the library folder of its prefix. */
+/* Beside the command, as in a build folder; in the library folder of its prefix; or where pip puts the package. */
 static const char *find_shim(Arena *arena, const char *folder) {
-    static const char *const places[] = {SHIM, "../lib*/" SHIM, "../lib*/cudawhy/" SHIM, "../lib/*-linux-gnu/" SHIM};
+    static const char *const places[] = {SHIM,
+                                         "../lib*/" SHIM,
+                                         "../lib*/cudawhy/" SHIM,
+                                         "../lib/*-linux-gnu/" SHIM,
+                                         "../lib*/p*/*-packages/cudawhy/" SHIM,
+                                         "../cudawhy/" SHIM};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         StringList found = root_glob(arena, NULL, folder, places[i]);
         if (found.count) {

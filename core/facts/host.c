@@ -55,6 +55,10 @@ Host host_of_process(Arena *arena, const Root *root, int pid) {
     return host_with_variables(arena, root, text_format(arena, "%d", pid), text_format(arena, "/proc/%d/environ", pid));
 }
 
+Host host_with_first_variables(Arena *arena) {
+    return host_with_variables(arena, NULL, "self", "/proc/self/environ");
+}
+
 const char *host_variable(const Host *host, const char *name) {
     const char *value = NULL;
     FOR_EACH (entry, host->environment) {

@@ -39,6 +39,9 @@ Host host_of_tree(Arena *arena, const Root *root);
 /* Another process, with the variables that it was started with. */
 Host host_of_process(Arena *arena, const Root *root, int pid);
 
+/* This process, likewise. */
+Host host_with_first_variables(Arena *arena);
+
 /* NULL if it is not set. */
 const char *host_variable(const Host *host, const char *name);
 

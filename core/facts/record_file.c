@@ -22,6 +22,9 @@ static const char *trouble_with(Bytes header) {
         return version > RECORD_VERSION ? "is from a newer cudawhy; inspect it with the release that it runs under"
                                         : "is from an older cudawhy; inspect it with the release that it runs under";
     }
+    if (bytes_u8(IN_HEADER(header, is_forgone))) {
+        return "is empty, as cudawhy was turned on after CUDA had started";
+    }
     return bytes_u32(IN_HEADER(header, size)) == sizeof(ProcessRecord) &&
                    bytes_u32(IN_HEADER(header, pool_used)) <= RECORD_POOL_SIZE
                ? NULL

@@ -11,7 +11,7 @@
 #define RECORD_MAGIC "cudawhy record"
 
 enum {
-    RECORD_VERSION = 3,
+    RECORD_VERSION = 4,
     RECORD_THREADS = 512,
     RECORD_LAUNCHES = 8192,
     RECORD_QUEUES = 1024,
@@ -226,6 +226,7 @@ typedef struct {
     bool has_dropped_allocations;
     bool has_dropped_communicators;
     bool needs_no_last_word; /* the process is ending well, or has said why not */
+    bool is_forgone;         /* the shim was loaded after CUDA had started, and writes nothing here */
     uint64_t threads_seen;
     uint64_t frees_seen;
     Dropped dropped;     /* on a queue that has since lost its slot too */

@@ -101,6 +101,18 @@ static int64_t clock_offset(Arena *arena, const char *path) {
                             : 0;
 }
 
+/* Rounded up, so that a file that was written just before the start counts as older. */
+static time_t time_of_start(const RunningProcess *process) {
+    struct timespec up;
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    return time(NULL) - up.tv_sec + (time_t)(process->started / (uint64_t)sysconf(_SC_CLK_TCK)) + 2;
+}
+
+time_t running_began(Arena *arena, int pid) {
+    RunningProcess process = {.pid = pid};
+    return read_stat(arena, &process) ? time_of_start(&process) : time(NULL);
+}
+
 static void read_details(Arena *arena, RunningProcess *process, const char *prefix) {
     int pid = process->pid;
     const char *mounts = proc_link(arena, pid, "ns/mnt");
@@ -113,9 +125,7 @@ static void read_details(Arena *arena, RunningProcess *process, const char *pref
     file_read(arena, proc_path(arena, pid, "cmdline"), COMMAND_LIMIT, &process->command);
     process->clock_ahead =
         clock_offset(arena, proc_path(arena, pid, "timens_offsets")) - clock_offset(arena, "/proc/self/timens_offsets");
-    struct timespec up;
-    clock_gettime(CLOCK_BOOTTIME, &up);
-    process->began = time(NULL) - up.tv_sec + (time_t)(process->started / (uint64_t)sysconf(_SC_CLK_TCK)) + 2;
+    process->began = time_of_start(process);
     read_descriptors(arena, process);
 }
 

@@ -33,6 +33,9 @@ typedef LIST_OF(RunningProcess *) RunningProcesses;
 
 RunningProcess *running_read(Arena *arena, int pid);
 
+/* Only its `began`; the present time if that cannot be read. */
+time_t running_began(Arena *arena, int pid);
+
 /* The user's processes that have CUDA loaded or a record, by number. Other copies of this program are left out. */
 RunningProcesses running_with_cuda(Arena *arena, uid_t user);
 

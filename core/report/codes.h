@@ -60,7 +60,8 @@
     X(FABRIC_NOT_READY, "fabric-not-ready")                                                                            \
     X(SANDBOX, "sandbox")                                                                                              \
     X(DRIVER_UNRESPONSIVE, "driver-unresponsive")                                                                      \
-    X(BAD_SETTING, "bad-setting")
+    X(BAD_SETTING, "bad-setting")                                                                                      \
+    X(LATE_START, "late-start")
 
 typedef enum {
 #define X(constant, name) CODE_##constant,

@@ -48,6 +48,7 @@ static BadSetting unknown_code(Arena *arena, const char *name) {
 static void read_ignored(Arena *arena, BadSettings *complaints) {
     const char *value = value_of(arena, "CUDAWHY_IGNORE");
     StringList names = text_split(arena, value ? text_lower(arena, value) : "", ", ");
+    memset(settings.ignored, 0, sizeof settings.ignored);
     FOR_EACH (name, names) {
         Code code;
         if (code_parse(*name, &code)) {
@@ -82,7 +83,9 @@ static const char *log_path(Arena *arena) {
 }
 
 BadSettings settings_read(Arena *arena) {
-    BadSettings complaints = settings_read_expected(arena, value_of(arena, "CUDAWHY_EXPECT"), &settings.expected);
+    Expected expected = {0};
+    BadSettings complaints = settings_read_expected(arena, value_of(arena, "CUDAWHY_EXPECT"), &expected);
+    settings.expected = expected;
     settings.log = log_path(arena);
     settings.level = (Level)choose(arena, &complaints, "CUDAWHY_LEVEL", "off error warning note debug", LEVEL_WARNING);
     settings.fallback =

@@ -1,4 +1,4 @@
-/* The CUDAWHY_* variables, read once at the start. */
+/* The CUDAWHY_* variables, read at the start, and again when the program turns the shim on. */
 #pragma once
 
 #include "core/facts/expected.h"

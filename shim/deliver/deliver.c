@@ -88,20 +88,7 @@ const char *deliver_last_finding(void) {
     return said_newest_text();
 }
 
-void deliver_end(bool in_failure) {
-    if (!in_failure) {
-        handover_note_good_end();
-    }
-    if (!in_failure || claims_explain_failure()) {
-        record_note_calm_end();
-    }
-    const char *of_descendant = in_failure ? handover_take_descendants() : NULL;
-    if (of_descendant) {
-        log_write(of_descendant);
-    }
-    if (!output_claim_end()) {
-        return;
-    }
+static void release_at_an_end(bool in_failure) {
     held_release(BY_DUE_TIME, UINT64_MAX);
     /* A program that never got its graph, and did no more, has not done its work. */
     held_release(BY_CODE, CODE_CAPTURE_BROKEN);
@@ -116,6 +103,37 @@ void deliver_end(bool in_failure) {
             held_release(BY_CODE, CODE_UNEXPLAINED);
         }
     }
+}
+
+bool deliver_end_of_cell(bool in_failure) {
+    refusal_is_final();
+    if (in_failure) {
+        release_at_an_end(true);
+        held_drop(ANY_SUSPECT, 0);
+        probes_forget();
+    }
+    bool starts_afresh = in_failure || claims_of_severity(SEVERITY_ERROR);
+    if (starts_afresh) {
+        claims_forget();
+    }
+    return starts_afresh;
+}
+
+void deliver_end(bool in_failure) {
+    if (!in_failure) {
+        handover_note_good_end();
+    }
+    if (!in_failure || claims_explain_failure()) {
+        record_note_calm_end();
+    }
+    const char *of_descendant = in_failure ? handover_take_descendants() : NULL;
+    if (of_descendant) {
+        log_write(of_descendant);
+    }
+    if (!output_claim_end()) {
+        return;
+    }
+    release_at_an_end(in_failure);
     if (settings.level >= LEVEL_NOTE) {
         output_summary();
     }
@@ -127,15 +145,20 @@ void deliver_debug(Diagnosis *diagnosis, const char *format, ...) {
     }
 }
 
-void deliver_start(Diagnosis *diagnosis) {
-    log_start();
-    handover_start();
-    output_begin();
-    if (settings.level >= LEVEL_NOTE) {
+void deliver_note_settings(Diagnosis *diagnosis) {
+    static atomic_flag is_announced = ATOMIC_FLAG_INIT;
+    if (settings.level >= LEVEL_NOTE && !atomic_flag_test_and_set(&is_announced)) {
+        output_begin();
         log_write(log_remark(diagnosis->arena, "active",
                              text_format(diagnosis->arena, "release " CUDAWHY_VERSION " is watching %s (process %d)",
                                          program_invocation_short_name, getpid())));
     }
+}
+
+void deliver_start(Diagnosis *diagnosis) {
+    log_start();
+    handover_start();
+    deliver_note_settings(diagnosis);
 }
 
 void deliver_forget(void) {

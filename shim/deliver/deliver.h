@@ -33,6 +33,10 @@ const char *deliver_note_error_read(Api api, int result, const char *text, bool 
 /* The program asks for the newest finding. Empty if there is none. */
 const char *deliver_last_finding(void);
 
+/* A notebook's cell has ended. After a failure it forgets what it has said, since running the cell again erases that
+ * output; it returns whether it did. */
+bool deliver_end_of_cell(bool in_failure);
+
 /* The process is ending. Safe in a signal handler. */
 void deliver_end(bool in_failure);
 
@@ -40,6 +44,9 @@ void deliver_end(bool in_failure);
 void deliver_debug(Diagnosis *diagnosis, const char *format, ...) PRINTF_LIKE(2);
 
 void deliver_start(Diagnosis *diagnosis);
+
+/* The settings have been read again. */
+void deliver_note_settings(Diagnosis *diagnosis);
 
 /* A forked child starts with nothing said and nothing held. */
 void deliver_forget(void);

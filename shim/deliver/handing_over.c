@@ -132,7 +132,8 @@ const char *handover_take_descendants(void) {
 void handover_note_reason(const Finding *finding) {
     GpuUse *use = required_gpu_use;
     bool is_a_reason = finding->severity != SEVERITY_NOTE && finding->code != CODE_BAD_SETTING &&
-                       finding->code != CODE_PTX_JIT && finding->code != CODE_PTX_FALLBACK;
+                       finding->code != CODE_LATE_START && finding->code != CODE_PTX_JIT &&
+                       finding->code != CODE_PTX_FALLBACK;
     if (use && is_a_reason && !atomic_exchange(&use->reason_is_claimed, true)) {
         snprintf(use->reason, sizeof use->reason, "%s", finding->summary);
         if (finding->fixes.count && strlen(finding->fixes.items[0]) < sizeof use->fix) {

@@ -33,8 +33,12 @@ _Static_assert(MOST_HELD - RECORD_HELD == 0, "the record has a slot for each");
 static Held slots[MOST_HELD];
 static _Atomic Ticket last_ticket;
 
-/* A thread that reads the text of its own failure has not recovered, whatever the others have done. */
+/* A thread that reads the text of its own failure has not recovered, whatever the others have done. Without a
+ * record, that is the only sign. */
 static bool has_lapsed(const Held *held, bool text_is_read) {
+    if (record_is_forgone()) {
+        return held->lapses && !text_is_read;
+    }
     if (held->lapses && text_is_read && held->thread && held->thread == this_thread.slot) {
         return held->thread_progress != thread_progress(held->thread);
     }

@@ -16,6 +16,7 @@ enum {
 struct Said {
     Said *older;
     Code code;
+    Severity severity;
     FailedCall call; /* its strings are static */
     Api broken_library;
     const char *once_per;
@@ -24,13 +25,17 @@ struct Said {
 };
 
 static Said *_Atomic newest;
+static Said *_Atomic last_taken;
 
 Said *said_prepare(const Finding *finding, const char *text) {
     const char *headline = finding_headline(finding);
     size_t size = sizeof(Said) + strlen(text) + strlen(headline) + strlen(finding->once_per) + 3;
     Said *record = finding->severity == SEVERITY_NOTE ? NULL : malloc(size);
     if (record) {
-        *record = (Said){.code = finding->code, .call = finding->call, .broken_library = finding->broken_library};
+        *record = (Said){.code = finding->code,
+                         .severity = finding->severity,
+                         .call = finding->call,
+                         .broken_library = finding->broken_library};
         char *headline_copy = stpcpy(record->text, text) + 1;
         char *key_copy = stpcpy(headline_copy, headline) + 1;
         stpcpy(key_copy, finding->once_per);
@@ -111,6 +116,18 @@ const char *annotated(const char *text, const char *headline) {
 const char *said_newest_text(void) {
     const Said *record = newest;
     return record ? record->text : "";
+}
+
+const char *said_take_new_texts(Arena *arena) {
+    Said *latest = newest;
+    const Said *taken = atomic_exchange(&last_taken, latest);
+    const char *texts = "";
+    for (const Said *record = latest; record && record != taken; record = record->older) {
+        if (settings_want(record->code, record->severity)) {
+            texts = text_format(arena, "%s%s", record->text, texts);
+        }
+    }
+    return texts;
 }
 
 void said_forget(void) {

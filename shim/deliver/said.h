@@ -19,6 +19,9 @@ const char *said_headline_in(const Said *record);
 /* Empty if nothing was said. */
 const char *said_newest_text(void);
 
+/* Those that were logged since the last call, oldest first. */
+const char *said_take_new_texts(Arena *arena);
+
 /* The headline under which this cause was said, or NULL. */
 const char *said_headline(const Finding *finding);
 

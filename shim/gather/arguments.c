@@ -3,6 +3,7 @@
 #include "core/knowledge/constants.h"
 #include "shim/process/live_tables.h"
 #include "shim/process/pointers.h"
+#include "shim/record/record.h"
 #include "shim/record/words.h"
 
 #include <inttypes.h>
@@ -74,7 +75,7 @@ static const char *link_log(Diagnosis *diagnosis, const Call *call) {
 
 const char *library_words(Diagnosis *diagnosis, const Call *call) {
     const char *text = "";
-    if (call->function->api == API_CUDNN) {
+    if (call->function->api == API_CUDNN && record_is_ready()) {
         text = take_cudnn_words(diagnosis, call);
         if (*text) {
             cudnn_words_keep(text);

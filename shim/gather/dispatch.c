@@ -4,6 +4,7 @@
 #include "core/rules/calls.h"
 #include "shim/deliver/deliver.h"
 #include "shim/deliver/refusals.h"
+#include "shim/gather/catching_up.h"
 #include "shim/gather/diagnosers.h"
 #include "shim/process/thread.h"
 #include "shim/record/captures.h"
@@ -95,6 +96,7 @@ static void diagnose_leftover(Diagnosis *diagnosis, void *context) {
 }
 
 void dispatch_failure(const Call *call) {
+    catch_up_with_cuda();
     captures_note_failure(call);
     if (!call->outermost) {
         this_thread.inner_failed = true;

@@ -24,6 +24,7 @@ static atomic_int refused_runtime; /* the major release of a runtime that was to
 static const void *_Atomic failed_caller;
 
 /* CUDA_VISIBLE_DEVICES at the first cuInit, which is when the driver reads it. */
+static atomic_flag init_has_begun = ATOMIC_FLAG_INIT;
 static atomic_bool visible_was_read;
 static char *_Atomic visible_as_read;
 
@@ -208,10 +209,13 @@ static void read_visible(Diagnosis *diagnosis UNUSED, void *context UNUSED) {
 }
 
 void start_init_begins(void) {
-    static atomic_flag begun = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&begun)) {
+    if (!atomic_flag_test_and_set(&init_has_begun)) {
         diagnosis_run(read_visible, NULL);
     }
+}
+
+void start_note_missed(void) {
+    atomic_flag_test_and_set(&init_has_begun);
 }
 
 static void check_start(Diagnosis *diagnosis, void *context UNUSED) {

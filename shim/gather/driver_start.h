@@ -26,3 +26,6 @@ int start_failure(void);
 
 /* The cause of that result, or NULL. `caller` is in the runtime, or in whatever else uses the driver. */
 const Finding *start_explain(Diagnosis *diagnosis, int result, const void *caller);
+
+/* CUDA started before the shim did, so what the driver read then is unknown. */
+void start_note_missed(void);

@@ -11,6 +11,7 @@
 #include "shim/process/ask_driver.h"
 #include "shim/process/user_lines.h"
 #include "shim/record/fingerprints.h"
+#include "shim/record/record.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -124,7 +125,7 @@ static void arm(Diagnosis *diagnosis, void *context UNUSED) {
 void dump_arm(void) {
     static atomic_flag is_done = ATOMIC_FLAG_INIT;
     bool is_wanted = settings.crash != CRASH_MODE_AUTO || getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION");
-    if (is_wanted && !this_thread.diagnosing && !atomic_flag_test_and_set(&is_done)) {
+    if (is_wanted && !record_is_forgone() && !this_thread.diagnosing && !atomic_flag_test_and_set(&is_done)) {
         diagnosis_run(arm, NULL);
     }
 }

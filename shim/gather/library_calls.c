@@ -8,16 +8,17 @@
 #include "shim/gather/process_loader.h"
 #include "shim/process/ask_driver.h"
 #include "shim/record/captures.h"
+#include "shim/record/record.h"
 
 enum {
     NEARLY_FULL = 128 << 20
 };
 
-/* Also tells whether a kernel has crashed. A capture may forbid the question. */
+/* Also tells whether a kernel has crashed. A capture, which only the record shows, may forbid the question. */
 static int ask_memory(LibraryCallFacts *facts) {
     size_t free_bytes = 0;
     size_t total = 0;
-    int result = driver_initialised_by() && !captures_may_be_open() && driver_current_context()
+    int result = driver_initialised_by() && !record_is_forgone() && !captures_may_be_open() && driver_current_context()
                      ? (int)DRIVER(cuMemGetInfo, &free_bytes, &total)
                      : CUDA_SUCCESS;
     facts->free = free_bytes;

@@ -20,6 +20,8 @@ typedef struct {
     const char *headline;
 } FailedOpen;
 
+static Tally errors_seen;
+
 static bool is_cudnns(const SharedObject *object) {
     return object && text_matches("libcudnn[._-]*", object->path);
 }
@@ -115,12 +117,15 @@ bool open_note_failure(const char *name, const char *error) {
     return !is_itself_absent(name, error) || (strchr(name, '/') ? exists(name) : is_cudas_name);
 }
 
+void open_forget_failures(void) {
+    tally_clear(&errors_seen);
+}
+
 const char *open_explain_failure(Open open, const char *error) {
-    static Tally seen;
     FailedOpen failed = {open, error, NULL};
     /* A package may ask again once it has seen a GPU. Any other repeat only needs its annotation. */
     uint64_t most_repeats = is_itself_absent(open.name, error) || settings.annotate ? 8 : 0;
-    if (tally_add(&seen, hash_add(0, error, strlen(error)), 1) <= most_repeats) {
+    if (tally_add(&errors_seen, hash_add(0, error, strlen(error)), 1) <= most_repeats) {
         diagnosis_run(explain_failed_open, &failed);
     }
     return failed.headline;

@@ -13,5 +13,8 @@ void open_watch(Open open);
 bool open_note_failure(const char *name, const char *error);
 const char *open_explain_failure(Open open, const char *error);
 
+/* Errors that come again are then explained again. */
+void open_forget_failures(void);
+
 /* For a dlopen that loaded nothing new, and whose error, if it had one, the program did not read. */
 void open_explain_unread(Open open);

@@ -8,8 +8,7 @@
 
 static const char *first_library_path;
 
-void process_loader_start(void) {
-    const char *path = secure_getenv("LD_LIBRARY_PATH");
+void process_loader_start(const char *path) {
     char *copy = path ? lasting_alloc(strlen(path) + 1) : NULL;
     first_library_path = copy ? memcpy(copy, path, strlen(path) + 1) : NULL;
 }

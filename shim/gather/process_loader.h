@@ -4,8 +4,8 @@
 #include "core/rules/libraries.h"
 #include "shim/process/diagnosis.h"
 
-/* The loader reads LD_LIBRARY_PATH once, at the start, and so must we. */
-void process_loader_start(void);
+/* The loader reads LD_LIBRARY_PATH once, at the start. This copies that value, which may be NULL. */
+void process_loader_start(const char *path);
 
 /* Its loaded objects are those of diagnosis_objects, in the same order. */
 Loader *process_loader(Diagnosis *diagnosis);

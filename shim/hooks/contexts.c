@@ -3,6 +3,7 @@
 #include "shim/deliver/origin.h"
 #include "shim/deliver/probes.h"
 #include "shim/fallback/old_runtimes.h"
+#include "shim/gather/catching_up.h"
 #include "shim/gather/driver_start.h"
 #include "shim/gather/dumps.h"
 #include "shim/gather/hardware.h"
@@ -59,6 +60,7 @@ int hook_cuDriverGetVersion(int *out) {
 
 int hook_cuInit(unsigned flags) {
     HookEntry entry = call_enter();
+    catch_up_before_init();
     start_init_begins();
     int result = REAL(entry, cuInit)(flags);
     if (result == 0) {

@@ -1,4 +1,5 @@
-/* The ways out of a process. Unless the shim has something to say, none of them makes a system call. */
+/* The ways out of a process, and of a notebook's cell. Unless the shim has something to say, none of them makes a
+ * system call. */
 #pragma once
 
 /* At the start, as on_exit takes a lock that a forked child could inherit. */

@@ -3,6 +3,7 @@
 #include "shim/deliver/probes.h"
 #include "shim/deliver/said.h"
 #include "shim/fallback/old_runtimes.h"
+#include "shim/gather/catching_up.h"
 #include "shim/gather/driver_start.h"
 #include "shim/gather/lookups.h"
 #include "shim/gather/opens.h"
@@ -11,6 +12,7 @@
 #include "shim/hooks/exits.h"
 #include "shim/hooks/start.h"
 #include "shim/interpose/imports.h"
+#include "shim/interpose/late.h"
 #include "shim/interpose/locked.h"
 #include "shim/process/dlerror.h"
 #include "shim/process/listing.h"
@@ -37,6 +39,7 @@ EXPORTED void exported_finalize(void *handle) __asm__("__cxa_finalize") __attrib
 
 /* A file that was opened with RTLD_DEEPBIND has found the C library's function ahead of ours. */
 static bool notice_file(const Object *object, bool may_end) {
+    late_hook(object);
     imports_hook(object);
     driver_output_watch(object);
     return !may_end ||
@@ -54,9 +57,9 @@ static void update_whole_listing(void) {
     update_listing(NULL);
 }
 
-/* A second copy of the shim lists nothing and only forwards: its with_loader_locked runs the first copy's resolver. */
+/* A second preloaded copy lists nothing and only forwards: its with_loader_locked runs the first copy's resolver. */
 bool loader_hooks_start(void) {
-    if (!listing_start()) {
+    if (!listing_start() || !late_start()) {
         return false;
     }
     dlerror_set_aside();
@@ -76,6 +79,7 @@ void loader_prepare_new_files(void) {
         return;
     }
     this_thread.opened_library = false;
+    catch_up_with_cuda_once();
     if (runtimes_have_new_files && atomic_exchange(&runtimes_have_new_files, false)) {
         old_runtimes_notice_files();
     }

@@ -3,10 +3,12 @@
 #include "core/report/settings.h"
 #include "core/rules/calls.h"
 #include "shim/deliver/deliver.h"
+#include "shim/gather/catching_up.h"
 #include "shim/gather/process_loader.h"
 #include "shim/gather/unread_opens.h"
 #include "shim/hooks/exits.h"
 #include "shim/hooks/loader.h"
+#include "shim/interpose/late.h"
 #include "shim/process/diagnosis.h"
 #include "shim/process/listing.h"
 #include "shim/process/next.h"
@@ -18,6 +20,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 static atomic_flag starting = ATOMIC_FLAG_INIT;
 static atomic_bool started;
@@ -35,14 +38,22 @@ static void after_fork_in_child(void) {
     deliver_forget();
 }
 
-static void read_settings(Diagnosis *diagnosis, void *context UNUSED) {
-    BadSettings complaints = settings_read(diagnosis->arena);
-    process_began = time(NULL);
-    deliver_start(diagnosis);
-    process_loader_start();
+static void complain_of(Diagnosis *diagnosis, BadSettings complaints) {
     FOR_EACH (complaint, complaints) {
         deliver(diagnosis, rule_bad_setting(diagnosis->arena, complaint), (Occasion){.has_no_stack = true});
     }
+}
+
+static void begin(Diagnosis *diagnosis, void *context UNUSED) {
+    BadSettings complaints = settings_read(diagnosis->arena);
+    deliver_start(diagnosis);
+    if (shim_is_late()) {
+        catch_up(diagnosis);
+    } else {
+        process_began = time(NULL);
+        process_loader_start(secure_getenv("LD_LIBRARY_PATH"));
+    }
+    complain_of(diagnosis, complaints);
 }
 
 bool shim_start(void) {
@@ -54,15 +65,31 @@ bool shim_start(void) {
     if (!next_functions()->is_musl && loader_hooks_start()) {
         pthread_atfork(NULL, NULL, after_fork_in_child);
         exits_watch();
-        diagnosis_run(read_settings, NULL);
+        diagnosis_run(begin, NULL);
         started = true;
     }
     errno = saved_errno;
     return started;
 }
 
-__attribute__((constructor)) static void start_with_the_program(void) {
+__attribute__((constructor)) static void start_when_loaded(void) {
     shim_start();
+}
+
+static void read_settings_again(Diagnosis *diagnosis, void *context UNUSED) {
+    BadSettings complaints = settings_read(diagnosis->arena);
+    deliver_note_settings(diagnosis);
+    complain_of(diagnosis, complaints);
+}
+
+/* For the Python package and the jar, which may have changed the variables. Returns whether the shim is watching. */
+EXPORTED int cudawhy_shim_enable(void);
+int cudawhy_shim_enable(void) {
+    if (shim_start()) {
+        diagnosis_run(read_settings_again, NULL);
+        catch_up_with_cuda();
+    }
+    return started;
 }
 
 /* gcc's AddressSanitizer refuses to start behind any preloaded library. It has nothing to fear from this one. */

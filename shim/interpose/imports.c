@@ -101,12 +101,16 @@ static void **slot_of(const Object *object, const LiveTables *dynamic, uint32_t 
 bool imports_redirect(const Object *object, const char *name, const void *from, const void *to) {
     LiveTables dynamic = live_tables_of(object);
     void **address = slot_of(object, &dynamic, ADDRESS_SLOT, name);
-    if (!address || *address != from) {
-        return address && *address == to;
+    if (address && *address != from) {
+        return *address == to;
     }
     void **call = slot_of(object, &dynamic, CALL_SLOT, name);
-    return (!call || object_write(object, (void *)call, (uintptr_t)to)) &&
-           object_write(object, (void *)address, (uintptr_t)to);
+    void *target = call ? target_of(object, call) : NULL;
+    bool is_unbound = target && object_segment_at(object, target);
+    if (call && (address || target == from || is_unbound) && !object_write(object, (void *)call, (uintptr_t)to)) {
+        return false;
+    }
+    return address && object_write(object, (void *)address, (uintptr_t)to);
 }
 
 void imports_replace(const Object *object, const char *name, const void *to) {

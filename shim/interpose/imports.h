@@ -7,8 +7,8 @@
 /* Call it with the loader locked. A second time does no harm. */
 void imports_hook(const Object *object);
 
-/* The same for one function that is not CUDA's, and whose address the object takes, if that is `from`.
- * True if the import leads to `to`, now or already. */
+/* The same for one function that is not CUDA's, if the import leads to `from` or is not bound yet.
+ * True if the object takes the function's address, and that leads to `to`, now or already. */
 bool imports_redirect(const Object *object, const char *name, const void *from, const void *to);
 
 /* The same whatever the import leads to now. */

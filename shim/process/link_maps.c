@@ -1,5 +1,6 @@
 #include "shim/process/link_maps.h"
 
+#include "shim/process/live_tables.h"
 #include "shim/process/next.h"
 
 /* What glibc keeps somewhere beyond the public part of a link_map. */
@@ -12,6 +13,7 @@ typedef struct {
 extern const Elf64_Ehdr own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
 static size_t tail_offset;
+static const struct link_map *own_map;
 
 Object link_map_object(const struct link_map *map) {
     const Tail *tail = (const Tail *)((const char *)map + tail_offset);
@@ -33,6 +35,7 @@ const struct link_map *link_maps_start(void) {
         Object own = link_map_object(map);
         if ((uintptr_t)own.segments == (uintptr_t)&own_header + own_header.e_phoff &&
             own.segment_count == own_header.e_phnum) {
+            own_map = map;
             while (map->l_prev) {
                 map = map->l_prev;
             }
@@ -40,4 +43,18 @@ const struct link_map *link_maps_start(void) {
         }
     }
     return NULL;
+}
+
+Object link_maps_own(void) {
+    return link_map_object(own_map);
+}
+
+void *link_maps_earlier_function(const char *name) {
+    void *first = NULL;
+    for (const struct link_map *map = own_map->l_prev; map; map = map->l_prev) {
+        Object object = link_map_object(map);
+        void *function = object_function(&object, name);
+        first = function ? function : first;
+    }
+    return first;
 }

@@ -145,6 +145,8 @@ const void *object_variable(const Object *object, const char *name) {
 
 size_t dynamic_import_index(const LiveTables *dynamic, const char *name) {
     const Elf64_Sym *symbol = listed_symbol(dynamic, name);
+    /* An executable with a fixed address also exports the imports whose address it takes. */
+    symbol = !symbol && dynamic->gnu_hash ? hashed_symbol(dynamic, name) : symbol;
     return symbol && symbol->st_shndx == SHN_UNDEF ? (size_t)(symbol - dynamic->symbols) : 0;
 }
 

@@ -34,8 +34,17 @@ static void *dlsym_of_glibc(void) {
 }
 
 static void *find(const char *name) {
+    if (next.is_musl && strcmp(name, "dladdr1") == 0) {
+        return NULL;
+    }
     void *after_us = next.libcs_dlsym(RTLD_NEXT, name);
     return after_us ? after_us : next.libcs_dlsym(RTLD_DEFAULT, name);
+}
+
+static void find_all(FunctionFinder *finder) {
+#define FIND(field, name) next.field = (__typeof__(next.field))finder(name);
+    LIBC_FUNCTIONS(FIND)
+#undef FIND
 }
 
 /* All at once, because a look-up made later would erase a dlerror that the program has yet to read.
@@ -44,20 +53,12 @@ const NextFunctions *next_functions(void) {
     if (!found) {
         next.is_musl = &musl_files != NULL;
         next.libcs_dlsym = (__typeof__(next.dlsym))(next.is_musl ? dlsym_of_musl() : dlsym_of_glibc());
-#define FIND(field, name) next.field = (__typeof__(next.field))find(name)
-        FIND(dlopen, "dlopen");
-        FIND(dlsym, "dlsym");
-        FIND(dlerror, "dlerror");
-        FIND(dladdr, "dladdr");
-        FIND(finalize, "__cxa_finalize");
-        FIND(abort, "abort");
-        FIND(assert_fail, "__assert_fail");
-        FIND(exit_now, "_exit");
-        if (!next.is_musl) {
-            FIND(dladdr1, "dladdr1");
-        }
-#undef FIND
+        find_all(find);
         found = true;
     }
     return &next;
+}
+
+void next_functions_replace(FunctionFinder *finder) {
+    find_all(finder);
 }

@@ -4,6 +4,17 @@
 #include <dlfcn.h>
 #include <stdbool.h>
 
+#define LIBC_FUNCTIONS(X)                                                                                              \
+    X(dlopen, "dlopen")                                                                                                \
+    X(dlsym, "dlsym")                                                                                                  \
+    X(dlerror, "dlerror")                                                                                              \
+    X(dladdr, "dladdr")                                                                                                \
+    X(dladdr1, "dladdr1")                                                                                              \
+    X(finalize, "__cxa_finalize")                                                                                      \
+    X(abort, "abort")                                                                                                  \
+    X(assert_fail, "__assert_fail")                                                                                    \
+    X(exit_now, "_exit")
+
 typedef struct {
     void *(*dlopen)(const char *name, int flags);
     void *(*dlsym)(void *handle, const char *name);
@@ -20,3 +31,8 @@ typedef struct {
 
 /* Safe before the C library has started, and from inside an allocator. */
 const NextFunctions *next_functions(void);
+
+typedef void *FunctionFinder(const char *name);
+
+/* Only while no hook can be running. */
+void next_functions_replace(FunctionFinder *finder);

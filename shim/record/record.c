@@ -23,6 +23,8 @@ enum {
 ProcessRecord *the_record;
 bool launches_block;
 
+static atomic_bool has_tried;
+static atomic_bool is_forgone;
 static ProcessRecord *memory;
 static int descriptor = -1;
 static pid_t owner;
@@ -72,7 +74,6 @@ ProcessRecord *record_memory(bool may_make) {
 }
 
 bool record_start(void) {
-    static atomic_bool has_tried;
     if (!has_tried) {
         int saved_errno = errno;
         signals_defer();
@@ -89,6 +90,22 @@ bool record_start(void) {
         errno = saved_errno;
     }
     return __atomic_load_n(&the_record, __ATOMIC_ACQUIRE);
+}
+
+void record_put_off(bool is_put_off) {
+    has_tried = is_put_off;
+}
+
+void record_forgo(void) {
+    is_forgone = true;
+    ProcessRecord *record = record_memory(true);
+    if (record) {
+        RELAXED_STORE(record->is_forgone, true);
+    }
+}
+
+bool record_is_forgone(void) {
+    return is_forgone;
 }
 
 /* With more live threads than slots, two share one. */

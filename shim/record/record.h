@@ -5,7 +5,7 @@
 #include "shim/process/diagnosis.h"
 #include "shim/process/thread.h"
 
-/* NULL until CUDA has started, or if there was no memory for it. */
+/* NULL until CUDA has started, or if it was forgone or there was no memory for it. */
 extern ProcessRecord *the_record;
 
 /* CUDA_LAUNCH_BLOCKING=1. Set with the record. */
@@ -13,6 +13,12 @@ extern bool launches_block;
 
 /* Makes the record, once. False if there is none. */
 bool record_start(void);
+
+/* A record that had only some of the launches and allocations would accuse the wrong ones. So it is put off while CUDA
+ * may have started unseen, and then forgone if it has. */
+void record_put_off(bool is_put_off);
+void record_forgo(void);
+bool record_is_forgone(void);
 
 /* The record's memory, which may be there before CUDA has started. Then nothing but held findings is written to it. */
 ProcessRecord *record_memory(bool may_make);

@@ -18,10 +18,10 @@ def scale(tmp_path_factory):
     folder = tmp_path_factory.mktemp("jvm")
     subprocess.run(["tar", "-xf", JVM / "runtime.tar.xz", "--no-same-owner", "-C", folder], check=True)
 
-    def scale(linkage, target, **env):
-        command = [folder / "runtime/bin/java", "-cp", JVM, "Scale", JVM / f"libscale-{linkage}-{target}.so"]
-        result = run(command, env=env)
-        record(f"JVM, {linkage} runtime, {target}, {env}", {"run": result})
+    def scale(linkage, target, *options, shim=True, **env):
+        command = [folder / "runtime/bin/java", *options, "-cp", JVM, "Scale", JVM / f"libscale-{linkage}-{target}.so"]
+        result = run(command, shim=shim, env=env)
+        record(f"JVM, {linkage} runtime, {target}, {options}, {env}", {"run": result})
         return result
 
     return scale
@@ -46,3 +46,12 @@ def test_annotation_puts_the_headline_into_the_exception(scale):
     result = scale("shared", "sm_80", CUDAWHY_ANNOTATE=1)
     [exception] = [line for line in result.stderr.splitlines() if "IllegalStateException" in line]
     assert "no kernel image is available" in exception and result.only("no-kernel-image").summary in exception
+
+
+@each_linkage
+@pytest.mark.parametrize("target", ["sm_80", "sm_90"])
+def test_the_agent_gives_the_findings_and_the_exception_of_a_preloaded_shim(scale, linkage, target):
+    late = scale(linkage, target, f"-javaagent:{JVM}/cudawhy.jar=annotate", shim="own")
+    preloaded = scale(linkage, target, shim="preloaded", CUDAWHY_ANNOTATE=1)
+    assert [finding.text for finding in late.findings] == [finding.text for finding in preloaded.findings]
+    assert (late.stdout, late.stderr, len(late.codes)) == (preloaded.stdout, preloaded.stderr, target == "sm_80")

@@ -1,7 +1,7 @@
 """What several files of tests share."""
 
 import pytest
-from support import BUILD, ROOT, compile_c
+from support import BUILD, ROOT, compile_c, running
 
 FIXTURES = ROOT / "tests/integration/fixtures"
 
@@ -17,3 +17,10 @@ def model(tmp_path_factory):
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(params=["preloaded", "late"])
+def each_route(request, monkeypatch):
+    """Runs a test again with the shim opened by dlopen."""
+    monkeypatch.setattr(running, "USUAL_ROUTE", request.param)
+    return request.param

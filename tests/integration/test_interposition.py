@@ -7,6 +7,7 @@ import pytest
 from support import ROOT, SHIM, SIMULATOR, compile_c, cuda_include, simulated
 from support.fake_cuda import library, program, runtime, unchanged
 
+pytestmark = pytest.mark.usefixtures("each_route")
 CALL = 'printf("%d\\n", cudaMalloc(NULL, 1));'
 OPEN = "void *handle = dlopen(argv[1], RTLD_NOW);"
 CALL_BY_NAME = 'printf("%d\\n", ((Malloc *)dlsym(handle, "cudaMalloc"))(NULL, 1));'
@@ -179,6 +180,7 @@ def test_an_allocator_may_call_dlsym_before_anything_has_started(failing, tmp_pa
     unchanged([app]).only("out-of-memory")
 
 
+@pytest.mark.parametrize("each_route", ["preloaded"], indirect=True)
 def test_a_constructor_that_runs_before_ours_may_use_cuda(failing, tmp_path):
     early = library(tmp_path / "libearly.so", "__attribute__((constructor)) static void start(void) {"
                     f'void *handle = dlopen("{failing}", RTLD_NOW); {CALL_BY_NAME} }}')

@@ -1,4 +1,4 @@
-"""The table of cases, on the simulator."""
+"""The table of cases, on the simulator, with the shim preloaded and started late."""
 
 import pytest
 from scenarios.building import build
@@ -12,6 +12,7 @@ def programs():
     build(files_for(cases_for("simulator")), SIMULATOR)
 
 
+@pytest.mark.usefixtures("each_route")
 @pytest.mark.parametrize("case", cases_for("simulator"), ids=str)
 def test_case(case, tmp_path):
     machine = simulated(**{"ptxas": nvcc().with_name("ptxas"), **case.simulate})

@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CUDAWHY_BUILD", ROOT / "build")).resolve()
 SHIM = BUILD / "libcudawhy.so"
 CLI = BUILD / "cudawhy"
+LATECOMER = BUILD / "liblatecomer.so"
 
 
 @functools.cache

@@ -9,10 +9,14 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .paths import CLI, SHIM
+from .paths import CLI, LATECOMER, SHIM
 
 # A qemu-user command, when the shim and CC are for another processor.
 EMULATOR = shlex.split(os.environ.get("CUDAWHY_EMULATOR", ""))
+
+# How the shim gets in. With "own", the command loads it itself.
+ROUTES = {"preloaded": {"LD_PRELOAD": SHIM}, "late": {"LD_PRELOAD": LATECOMER, "LATECOMER_OPENS": SHIM}, "own": {}}
+USUAL_ROUTE = os.environ.get("CUDAWHY_ROUTE", "preloaded")
 
 
 class Finding(dict):
@@ -91,14 +95,15 @@ def run(command, *, shim=True, env=None, cwd=None, stdin="", timeout=120):
     """Runs `command` (a list of strings and paths) with `env` added to the environment.
 
     Under the shim, findings go to a JSON log and come back parsed. To see the text form, pass CUDAWHY_FORMAT=text and
-    read `log`; to see standard error used, also pass CUDAWHY_LOG=None.
+    read `log`; to see standard error used, also pass CUDAWHY_LOG=None. `shim` may also name one of ROUTES.
     """
     with tempfile.TemporaryDirectory(prefix="cudawhy-") as folder:
         log = Path(folder) / "log"
         logging = {"CUDAWHY_LOG": log, "CUDAWHY_FORMAT": "json"}
         if shim:
             assert SHIM.exists(), f"{SHIM} is not built; set CUDAWHY_BUILD to the build folder"
-        variables = environment({"LD_PRELOAD": SHIM, **logging} if shim else {}, env or {})
+        route = USUAL_ROUTE if shim is True else shim
+        variables = environment({**ROUTES[route], **logging} if shim else {}, env or {})
         if EMULATOR and "LD_PRELOAD" in variables:
             variables["QEMU_SET_ENV"] = f"LD_PRELOAD={variables.pop('LD_PRELOAD')}"
         result = _execute([*EMULATOR, *map(str, command)], variables, cwd, stdin, timeout)
