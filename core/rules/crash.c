@@ -129,7 +129,9 @@ static void add_launches(Finding *finding, const Reasoning *found) {
     if (facts->exact.is_read_later) {
         return;
     }
-    if (!facts->record_is_whole && (!found->kernel || found->candidates.count != 1)) {
+    if (facts->shim_came_too_late) {
+        finding_fact(finding, "unseen", "cudawhy was turned on after CUDA had started, so it saw no launch");
+    } else if (!facts->record_is_whole && (!found->kernel || found->candidates.count != 1)) {
         finding_fact(finding, "unseen", "cudawhy could not record every launch, so the one at fault may not be listed");
     } else if (!found->candidates.count) {
         finding_text(finding, "unseen",
@@ -261,6 +263,8 @@ static void add_ways_to_learn_more(Finding *finding, const Reasoning *found) {
         if (lacks_line && (suspect ? suspect->owner == OWNER_PROGRAM : facts->exact.is_read_later)) {
             finding_fix(finding, "to learn the kernel's line, add -lineinfo if you compile it with nvcc or NVRTC");
         }
+    } else if (facts->shim_came_too_late) {
+        finding_fix(finding, "to learn which kernel, and where it was launched, restart and turn cudawhy on first");
     } else if (unknown && !facts->exact.was_asked_for && !facts->exact.dump) {
         finding_fix(finding, "to learn %s, run again with CUDAWHY_CRASH=exact; the driver then aborts at the crash",
                     unknown);

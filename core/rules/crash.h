@@ -15,6 +15,7 @@ typedef struct {
     bool launches_block;
     SuspectList suspects; /* the first of them have their lines */
     bool record_is_whole;
+    bool shim_came_too_late; /* after CUDA had started, so that it saw no launch */
     const Assertion *assertion;
     UserLine asserted_at;
     uint64_t other_asserts;

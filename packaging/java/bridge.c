@@ -40,7 +40,7 @@ static const char *enable(const char *shim) {
                : "either LD_PRELOAD names an older release, which takes its place, or the C library is not glibc";
 }
 
-JNIEXPORT void JNICALL Java_cudawhy_Cudawhy_start(JNIEnv *java, jclass, jbyteArray);
+JNIEXPORT void JNICALL Java_cudawhy_Cudawhy_start(JNIEnv *java, jclass self, jbyteArray words);
 JNIEXPORT void JNICALL Java_cudawhy_Cudawhy_start(JNIEnv *java, jclass self __attribute__((unused)), jbyteArray words) {
     jsize size = (*java)->GetArrayLength(java, words);
     char *shim = malloc((size_t)size);

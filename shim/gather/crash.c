@@ -174,6 +174,7 @@ const Finding *diagnose_crash(Diagnosis *diagnosis, const Call *call) {
                         .reported =
                             backtrace_user_line(arena, diagnosis_objects(diagnosis), &trace, call->details.kernel),
                         .launches_block = launches_block,
+                        .shim_came_too_late = record_is_forgone(),
                         .is_reported_by_a_blocking_launch = launches_block && call->function->role == ROLE_LAUNCH,
                         .exact = dump_expectation()};
     return judge_crash(diagnosis, &facts, call->result, driver_platform(arena));

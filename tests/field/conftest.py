@@ -1,9 +1,34 @@
 """What the tests on released software share."""
 
+import fcntl
 import glob
+import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
+from support import BUILD, ROOT
+from support.installed import output_of
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """The folder that scripts/release has filled: CUDAWHY_DIST, if that is set. It is built once for all workers."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+    dist = Path(os.environ.get("CUDAWHY_DIST", shared / "dist"))
+    with open(shared / "release.lock", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (shared / "released").exists():
+            output_of(ROOT / "scripts/release", env={"CUDAWHY_BUILD": BUILD, "CUDAWHY_DIST": dist})
+            (shared / "released").touch()
+    return dist
+
+
+@pytest.fixture
+def released_jar(release, tmp_path):
+    return Path(shutil.copy(*release.glob("*.jar"), tmp_path / "cudawhy.jar"))
 
 
 @pytest.fixture(scope="session")

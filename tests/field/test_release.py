@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import pytest
 from support import BUILD, ROOT, cuda_include, cudnn_include, fetch, run
 from support.gpu_files import fatbin, tarred, zipped
-from support.installed import assert_it_works
+from support.installed import assert_it_works, output_of
 from support.logs import finding, lines
 
 PROCESSORS = ["x86_64", "aarch64"]
@@ -19,19 +19,13 @@ PRODUCTS = ["lib/libcudawhy.so", "bin/cudawhy"]
 GLIBC = {"libc.so.6", "libdl.so.2", "libpthread.so.0", "libm.so.6", "ld-linux-aarch64.so.1", "ld-linux-x86-64.so.2"}
 LOADER_HOOKS = {"dlopen", "dlsym", "dlerror", "dladdr", "dladdr1", "abort", "_exit", "__assert_fail",
                 "__gmon_start__", "__cxa_finalize", "cudawhy_shim_locked", "__asan_default_options"}
-
-
-def output_of(*command, **options):
-    result = run(command, shim=False, timeout=3600, **options)
-    assert result.returncode == 0, result
-    return result.stdout
+FOR_PYTHON_AND_JAVA = {"cudawhy_shim_enable", "cudawhy_shim_cell_ends"}
 
 
 @pytest.fixture(scope="module", name="dist")
-def built_release(tmp_path_factory):
-    dist = tmp_path_factory.mktemp("dist")
+def unpacked_release(release, tmp_path_factory):
     output_of(ROOT / "scripts/install-packages", "qemu-user", "gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross")
-    output_of(ROOT / "scripts/release", env={"CUDAWHY_BUILD": BUILD, "CUDAWHY_DIST": dist})
+    dist = shutil.copytree(release, tmp_path_factory.mktemp("unpacked") / "dist")
     for tarball in dist.glob("*.tar.gz"):
         output_of("tar", "-xf", tarball, "-C", dist)
     return dist
@@ -67,7 +61,7 @@ def test_the_shim_is_small_and_exports_only_its_hooks_and_its_api(dist, processo
     assert shim.stat().st_size < 1_000_000
     api = set(re.findall(r'"(cudawhy_\w+)"', (prefix / "include/cudawhy/cudawhy.h").read_text()))
     exported = set(re.findall(r"(?:GLOBAL|WEAK) +\w+ +\d+ (\w+)", output_of("readelf", "--wide", "--dyn-syms", shim)))
-    assert api and exported == LOADER_HOOKS | api
+    assert api and exported == LOADER_HOOKS | FOR_PYTHON_AND_JAVA | api
 
 
 @pytest.mark.parametrize("processor", PROCESSORS)
@@ -83,7 +77,7 @@ def test_each_library_that_is_linked_in_has_its_notice(dist, processor):
 
 def test_the_archives_belong_to_root_and_match_their_checksums(dist):
     sums = dict(line.split()[::-1] for line in (dist / "SHA256SUMS").read_text().splitlines())
-    assert len(sums) == 4
+    assert len(sums) == 5 * len(PROCESSORS) + 1
     for name, digest in sums.items():
         assert hashlib.sha256((dist / name).read_bytes()).hexdigest() == digest
     for tarball in dist.glob("*.tar.gz"):
@@ -165,11 +159,12 @@ def build_simulator(target, folder):
         add_compile_definitions(_GNU_SOURCE EM_CUDA=190) # glibc 2.17 lacks the latter
         include({ROOT}/cmake/NvidiaHeaders.cmake)
         set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-        add_subdirectory({ROOT}/tests/sim simulator)""")
+        add_subdirectory({ROOT}/tests/sim simulator)
+        add_subdirectory({ROOT}/tests/late late)""")
     libraries = fetch(f"toolchain-{target.processor}").with_name(f"release-libraries-{target.processor}")
     output_of("cmake", "-G", "Ninja", ".", f"-DCUDA_INCLUDE_DIR={cuda_include()}", f"-DCUDNN_INCLUDE_DIR={cudnn_include()}",
               "-DCMAKE_SYSTEM_NAME=Linux", cwd=folder, env={**target.env, "PKG_CONFIG_LIBDIR": libraries / "lib/pkgconfig"})
-    output_of("ninja", "sim_driver", "sim_cudart_13000_shared", cwd=folder)
+    output_of("ninja", "sim_driver", "sim_cudart_13000_shared", "latecomer", cwd=folder)
 
 
 @pytest.mark.parametrize("name", TARGETS)

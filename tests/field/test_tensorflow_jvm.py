@@ -1,11 +1,13 @@
 """examples/scala and examples/java, with TensorFlow's released jars. Only the driver is ever simulated."""
 
 import functools
+import re
 import shutil
 import subprocess
 
 import pytest
 from support import ROOT, SIMULATOR, fetch, run
+from support.installed import output_of
 
 CLEAN = {name: None for name in ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "CUDA_VISIBLE_DEVICES")}
 ASKS_FOR_A_GPU = {**CLEAN, "CUDA_VISIBLE_DEVICES": "0"}
@@ -51,6 +53,40 @@ def test_scala_jni_library_for_cuda_9_on_a_machine_with_cuda_11(example, without
                 "org.platanios:tensorflow_2.12:0.5.10")
     [exception] = [line for line in result.stderr.splitlines() if "UnsatisfiedLinkError" in line]
     assert "libcublas.so.9.0: cannot open shared object file" in exception and finding.summary in exception
+
+
+def test_the_jar_alone_gives_the_scala_program_the_same_finding(example, without_cuda, released_jar):
+    java, *program = example("scala", "Hello")
+    late = run([*without_cuda, java, f"-javaagent:{released_jar}=annotate", *program], shim="own", env=ASKS_FOR_A_GPU)
+    preloaded = run([*without_cuda, java, *program], env=ASKS_FOR_A_GPU)
+    finding, expected = late.only("library-missing"), preloaded.only("library-missing")
+    assert (finding.summary, finding.facts["missing"], finding.fixes) == (expected.summary, expected.facts["missing"], expected.fixes)
+    [exception] = [line for line in late.stderr.splitlines() if "UnsatisfiedLinkError" in line]
+    assert "libcublas.so.9.0: cannot open shared object file" in exception and finding.summary in exception
+
+
+@pytest.mark.parametrize("way", ["enable", "agent"])
+def test_and_so_it_does_in_an_executor_of_a_spark_cluster(example, without_cuda, released_jar, way, tmp_path):
+    """local-cluster is a real master, worker and executor on one machine. The driver program's JVM has no shim."""
+    [spark] = fetch("spark-3.5").glob("**/pyspark/jars")
+    (tmp_path / "spark").mkdir()
+    for name in ("bin", "jars"):
+        (tmp_path / "spark" / name).symlink_to(spark.with_name(name))
+    jars = [jar for jar in example("scala", "Hello")[2].split(":") if re.search("platanios|scala-logging", jar)]
+    output_of("javac", "-proc:none", "-Xlint:all,-path", "-Werror", "-cp", ":".join([f"{spark}/*", str(released_jar), *jars]), "-d",
+              tmp_path / "classes", ROOT / "tests/field/spark/Version.java")
+    output_of("jar", "--create", "--file", tmp_path / "app.jar", "-C", tmp_path / "classes", ".")
+    if way == "enable":
+        job = ["--jars", ",".join([str(released_jar), *jars]), "app.jar", "annotate"]
+    else:
+        job = ["--jars", ",".join(jars), "--conf", f"spark.executor.extraJavaOptions=-javaagent:{released_jar}=annotate", "app.jar"]
+    result = run([*without_cuda, "spark/bin/spark-submit", "--master", "local-cluster[1,1,1024]", "--conf", "spark.ui.enabled=false",
+                  "--conf", "spark.task.maxFailures=1", "--class", "Version", *job], shim=False, cwd=tmp_path, timeout=600,
+                 env={**ASKS_FOR_A_GPU, "SPARK_HOME": tmp_path / "spark", "SPARK_SCALA_VERSION": "2.12", "SPARK_LOCAL_IP": "127.0.0.1"})
+    [exception] = [line for line in result.stderr.splitlines() if line.startswith('Exception in thread "main"')]
+    assert "libcublas.so.9.0: cannot open" in exception and "needs CUDA 9.0 and cuDNN 7" in exception, result
+    [executor] = (tmp_path / "spark/work").glob("*/0/stderr")
+    assert re.search(r"cudawhy.*error\[library-missing\]", executor.read_text()) and "error[library-missing]" not in result.stderr
 
 
 def run_to_the_end(command, **env):

@@ -40,7 +40,9 @@ def late_beside_preloaded(name, arguments, env, folder):
     preloaded = run_after(f"import {package}", arguments, "preloaded", env, folder)
 
     def outcome(result):
-        findings = [(each.severity, each.cause, each.get("at"), list(each.facts), each.fixes) for each in result.findings]
+        """Which call reports a crash is a matter of timing."""
+        findings = [(each.severity, each.cause, each.facts.get("launched") or each.get("at"), list(each.facts), each.fixes)
+                    for each in result.findings]
         return findings, result.stdout, result.returncode
 
     assert outcome(late) == outcome(preloaded), f"{late}\n{preloaded}"

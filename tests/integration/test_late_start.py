@@ -134,6 +134,7 @@ def test_once_cuda_has_started_it_says_so_and_accuses_no_kernel_that_it_happened
     result = late([app], simulated(fault="crash:700", fault_late=1))
     assert result.codes == ["late-start", "kernel-fault"] and result.findings[0].severity == "warning"
     assert "which kernel crashed" in result.findings[0].text and "app.c:4" not in result.findings[1].text
+    assert "turn cudawhy on first" in result.findings[1].fixes[0] and "exact" not in result.findings[1].text
 
 
 @pytest.mark.parametrize("call, code", [("cudaMalloc(&memory, 1UL << 50)", "out-of-memory"), ("cudaSetDevice(7)", "bad-ordinal")])

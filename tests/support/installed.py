@@ -1,7 +1,7 @@
 """Checks that an installed cudawhy does its job, away from the checkout."""
 
 from .compiling import compile_c
-from .gpu_files import fatbin
+from .packages import HEADLINE, write_old_fatbin
 from .paths import cuda_include
 from .running import run
 from .simulator import SIMULATOR, simulated
@@ -19,13 +19,28 @@ FILES = ["bin/cudawhy", "include/cudawhy/cudawhy.h", "lib*/libcudawhy.so", "lib*
          "share/doc/cudawhy/installing.md"]
 
 
+def output_of(*command, **options):
+    result = run(command, shim=False, timeout=3600, **options)
+    assert result.returncode == 0, result
+    return result.stdout
+
+
+def load_program(folder):
+    """Its argument is a file of GPU code, such as the old.fatbin that this writes."""
+    write_old_fatbin(folder)
+    return compile_c(LOAD_MODULE, folder / "load", f"-I{cuda_include()}", SIMULATOR / "libcuda.so.1")
+
+
 def assert_it_works(prefix, folder):
     assert [pattern for pattern in FILES if not list(prefix.glob(pattern))] == []
-    program = compile_c(LOAD_MODULE, folder / "load", f"-I{cuda_include()}", SIMULATOR / "libcuda.so.1")
-    (folder / "old.fatbin").write_bytes(fatbin("sm_35"))
+    assert_the_command_works(prefix / "bin/cudawhy", folder)
+
+
+def assert_the_command_works(command, folder):
+    program = load_program(folder)
     for arguments, status in [(["run", program], 209), (["check", "--gpu", "H100"], 1)]:
-        result = run([prefix / "bin/cudawhy", *arguments, "old.fatbin"], shim=False, env=simulated(), cwd=folder)
+        result = run([command, *arguments, "old.fatbin"], shim=False, env=simulated(), cwd=folder)
         said = result.stdout + result.stderr
-        assert result.returncode == status and "error[no-kernel-image]: old.fatbin" in said, result
-    explained = run([prefix / "bin/cudawhy", "explain", "209"], shim=False, cwd=folder)
+        assert result.returncode == status and HEADLINE in said, result
+    explained = run([command, "explain", "209"], shim=False, cwd=folder)
     assert "no-kernel-image" in explained.stdout, explained
