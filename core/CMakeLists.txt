@@ -17,6 +17,6 @@ list(FILTER cold_sources EXCLUDE REGEX "/record.c$")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 # The shim runs these only inside a diagnosis, which nothing unwinds. Debuggers still get their frames from -g.
-list(FILTER cold_sources INCLUDE REGEX "/core/(rules|facts|formats)/")
+list(FILTER cold_sources INCLUDE REGEX "/core/(rules|facts|formats)/|/core/report/(finding|writer|json)")
 list(FILTER cold_sources EXCLUDE REGEX "/record_file.c$")
 set_property(SOURCE ${cold_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-asynchronous-unwind-tables -fno-unwind-tables)

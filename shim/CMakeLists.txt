@@ -32,7 +32,8 @@ file(GLOB cold_sources CONFIGURE_DEPENDS deliver/*.c gather/*.c fallback/*.c pro
      process/trial_load.c process/user_lines.c process/objects.c process/object_copy.c process/symbols.c
      record/call.c record/captures.c record/copies.c record/graphs.c record/last_error.c record/words.c
      record/collectives.c record/communicators.c record/held_texts.c hooks/links.c hooks/modules.c hooks/nccl.c
-     hooks/contexts.c hooks/exits.c hooks/start.c interpose/late.c)
+     hooks/contexts.c hooks/exits.c hooks/start.c hooks/cells.c interpose/late.c process/python_lines.c
+     process/python_strings.c process/link_maps.c record/assertions.c record/kernels.c record/runtimes.c record/repeats.c)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 # A sanitizer calls dlsym while it starts, before instrumented code can run.

@@ -24,6 +24,7 @@ typedef struct {
     LibcudaFacts libcuda;
     GpuRoster roster;
     VisibleDevices visible;
+    bool visible_is_in_doubt;      /* the caller sets it, if the driver may have read an earlier value */
     const char *capabilities;      /* NVIDIA_DRIVER_CAPABILITIES, or NULL */
     const char *container_devices; /* NVIDIA_VISIBLE_DEVICES, or NULL */
     const char *slurm_gpus;        /* the host's numbers of the job's GPUs, or NULL */

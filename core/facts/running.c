@@ -16,6 +16,7 @@ enum {
     FLAGS_FIELD = 6,
     START_FIELD = 19,
     FLAG_EXITING = 4,
+    FLAG_FORKED_WITHOUT_EXEC = 0x40,
     MAPS_LIMIT = 256 << 20,
     COMMAND_LIMIT = 4096
 };
@@ -44,7 +45,9 @@ static bool read_stat(Arena *arena, RunningProcess *process) {
     process->state = *fields.items[STATE_FIELD];
     process->parent = (int)strtol(fields.items[PARENT_FIELD], NULL, 10);
     process->started = strtoull(fields.items[START_FIELD], NULL, 10);
-    return !strchr("ZX", process->state) && !(strtoul(fields.items[FLAGS_FIELD], NULL, 10) & FLAG_EXITING);
+    unsigned long flags = strtoul(fields.items[FLAGS_FIELD], NULL, 10);
+    process->is_a_plain_fork = flags & FLAG_FORKED_WITHOUT_EXEC;
+    return !strchr("ZX", process->state) && !(flags & FLAG_EXITING);
 }
 
 typedef struct {
@@ -111,6 +114,11 @@ static time_t time_of_start(const RunningProcess *process) {
 time_t running_began(Arena *arena, int pid) {
     RunningProcess process = {.pid = pid};
     return read_stat(arena, &process) ? time_of_start(&process) : time(NULL);
+}
+
+bool running_is_a_plain_fork(Arena *arena, int pid) {
+    RunningProcess process = {.pid = pid};
+    return read_stat(arena, &process) && process.is_a_plain_fork;
 }
 
 static void read_details(Arena *arena, RunningProcess *process, const char *prefix) {

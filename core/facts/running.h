@@ -15,6 +15,7 @@ typedef struct {
     int error; /* 0; ESRCH if it has gone; EACCES if it is not ours to read. Then little else is set */
     uid_t user;
     int parent;
+    bool is_a_plain_fork; /* with no exec since */
     const char *name;
     char state;       /* as `ps` shows it */
     uint64_t started; /* in clock ticks */
@@ -33,8 +34,9 @@ typedef LIST_OF(RunningProcess *) RunningProcesses;
 
 RunningProcess *running_read(Arena *arena, int pid);
 
-/* Only its `began`; the present time if that cannot be read. */
+/* Only one field each. If it cannot be read, they give the present time, and false. */
 time_t running_began(Arena *arena, int pid);
+bool running_is_a_plain_fork(Arena *arena, int pid);
 
 /* The user's processes that have CUDA loaded or a record, by number. Other copies of this program are left out. */
 RunningProcesses running_with_cuda(Arena *arena, uid_t user);

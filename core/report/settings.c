@@ -1,5 +1,6 @@
 #include "core/report/settings.h"
 
+#include "core/base/hash.h"
 #include "core/facts/file.h"
 
 #include <limits.h>
@@ -73,10 +74,16 @@ BadSettings settings_read_expected(Arena *arena, const char *value, Expected *ex
 /* Made absolute now, as the program may change its folder. Kept off the heap, where a leak checker would find it. */
 static const char *log_path(Arena *arena) {
     static char absolute[PATH_MAX + 1]; /* one that is cut here is still too long to open */
+    static uint64_t hash_of_last;
     const char *path = value_of(arena, "CUDAWHY_LOG");
     if (!path || strcmp(text_lower(arena, path), "stderr") == 0) {
         return NULL;
     }
+    uint64_t hash = hash_add(0, path, strlen(path));
+    if (settings.log && hash == hash_of_last) {
+        return absolute;
+    }
+    hash_of_last = hash;
     const char *whole = path[0] == '/' ? path : text_format(arena, "%s/%s", path_resolve(arena, "."), path);
     snprintf(absolute, sizeof absolute, "%s", whole);
     return absolute;

@@ -93,18 +93,3 @@ Finding *rule_bad_setting(Arena *arena, const BadSetting *setting) {
     finding_fix(finding, "%s", setting->fix);
     return finding;
 }
-
-Finding *rule_late_start(Arena *arena) {
-    Finding *finding =
-        finding_new(arena, CODE_LATE_START, SEVERITY_WARNING, NULL,
-                    "CUDA was in use before cudawhy was turned on, so some failures will go unexplained");
-    finding_fact(finding, "misses",
-                 "which kernel crashed, and why a job hangs; bad pointers, broken captures and who "
-                 "holds the memory; the PTX fallback; most calls of code that has its own CUDA runtime linked in");
-    finding_fact(finding, "sees",
-                 "libraries that fail to load, and failed calls to a shared CUDA runtime, cuBLAS, "
-                 "cuDNN or NCCL");
-    finding_fix(finding, "restart the program or the notebook's kernel, and turn cudawhy on before anything asks for "
-                         "the GPU");
-    return finding;
-}

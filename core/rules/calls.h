@@ -30,6 +30,3 @@ Finding *rule_leftover_error(Arena *arena, const LeftoverFacts *facts);
 Finding *rule_unexplained(Arena *arena, FailedCall call, const char *words) __attribute__((returns_nonnull));
 
 Finding *rule_bad_setting(Arena *arena, const BadSetting *setting);
-
-/* The shim was loaded into a process that had started CUDA. */
-Finding *rule_late_start(Arena *arena);

@@ -45,6 +45,11 @@ Finding *rule_failed_start(Arena *arena, const Machine *facts) {
         return NULL;
     }
     Finding *finding = is_turned_off ? cause_visible_devices(arena, facts) : findings.items[0];
+    if (facts->visible_is_in_doubt && driver_failed_with(facts, CUDA_ERROR_NO_DEVICE)) {
+        finding_fact(finding, "unless",
+                     "the program tried CUDA before it changed CUDA_VISIBLE_DEVICES and turned cudawhy on; "
+                     "the driver reads that only once, so restart it then");
+    }
     /* Every runtime in a process runs into the same cause. */
     finding->once_per = "start";
     finding->when = finding->when == WHEN_FOUND ? WHEN_GPU_IS_WANTED : finding->when;

@@ -34,7 +34,7 @@ static const char *enable(const char *shim) {
     if (!dlsym(RTLD_DEFAULT, "cudawhy_shim_expect") && !dlopen(shim, RTLD_NOW)) {
         return dlerror();
     }
-    int (*shim_enable)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "cudawhy_shim_enable");
+    const char *(*shim_enable)(void) = (const char *(*)(void))dlsym(RTLD_DEFAULT, "cudawhy_shim_enable");
     return shim_enable && shim_enable()
                ? NULL
                : "either LD_PRELOAD names an older release, which takes its place, or the C library is not glibc";

@@ -9,7 +9,14 @@
 
 #include <cuda.h>
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
+
+enum {
+    MILLISECONDS_TO_REACH_A_CELL = 1000
+};
+
+static atomic_bool is_a_notebook;
 
 void deliver(Diagnosis *diagnosis, const Finding *finding, Occasion occasion) {
     Fate fate = finding ? policy_fate(finding, &occasion) : FATE_DROP;
@@ -105,18 +112,20 @@ static void release_at_an_end(bool in_failure) {
     }
 }
 
-bool deliver_end_of_cell(bool in_failure) {
+void deliver_end_of_cell(bool in_failure) {
+    is_a_notebook = true;
     refusal_is_final();
     if (in_failure) {
         release_at_an_end(true);
         held_drop(ANY_SUSPECT, 0);
         probes_forget();
     }
-    bool starts_afresh = in_failure || claims_of_severity(SEVERITY_ERROR);
-    if (starts_afresh) {
-        claims_forget();
+}
+
+void deliver_linger_for_cell(void) {
+    if (is_a_notebook && said_has_new_texts()) {
+        poll(NULL, 0, MILLISECONDS_TO_REACH_A_CELL);
     }
-    return starts_afresh;
 }
 
 void deliver_end(bool in_failure) {

@@ -33,9 +33,11 @@ const char *deliver_note_error_read(Api api, int result, const char *text, bool 
 /* The program asks for the newest finding. Empty if there is none. */
 const char *deliver_last_finding(void);
 
-/* A notebook's cell has ended. After a failure it forgets what it has said, since running the cell again erases that
- * output; it returns whether it did. */
-bool deliver_end_of_cell(bool in_failure);
+/* A notebook's cell has ended. */
+void deliver_end_of_cell(bool in_failure);
+
+/* Before an abort. A notebook's kernel needs a moment to pass a last finding on. Safe in a signal handler. */
+void deliver_linger_for_cell(void);
 
 /* The process is ending. Safe in a signal handler. */
 void deliver_end(bool in_failure);

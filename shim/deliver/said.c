@@ -130,6 +130,10 @@ const char *said_take_new_texts(Arena *arena) {
     return texts;
 }
 
+bool said_has_new_texts(void) {
+    return newest && newest != last_taken;
+}
+
 void said_forget(void) {
     newest = NULL;
 }

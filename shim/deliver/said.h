@@ -21,6 +21,7 @@ const char *said_newest_text(void);
 
 /* Those that were logged since the last call, oldest first. */
 const char *said_take_new_texts(Arena *arena);
+bool said_has_new_texts(void);
 
 /* The headline under which this cause was said, or NULL. */
 const char *said_headline(const Finding *finding);

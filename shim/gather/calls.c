@@ -1,6 +1,8 @@
 /* Calls made at the wrong time or place: after a fork, without a context, for no such GPU. */
 #include "core/rules/calls.h"
+#include "shim/gather/catching_up.h"
 #include "shim/gather/diagnosers.h"
+#include "shim/gather/driver_start.h"
 #include "shim/process/ask_driver.h"
 #include "shim/process/live_tables.h"
 
@@ -8,8 +10,14 @@
 #include <unistd.h>
 
 const Finding *diagnose_fork(Diagnosis *diagnosis, const Call *call) {
+    if (!call_is_cudas(call) || call->result != CUDA_ERROR_NOT_INITIALIZED) {
+        return NULL;
+    }
+    /* The driver's other functions give this error also to a program that has not called cuInit. */
+    bool tried_to_start = call->function->role == ROLE_INIT || call->function->api == API_RUNTIME || start_failure();
     int parent = driver_initialised_by();
-    if (!call_is_cudas(call) || call->result != CUDA_ERROR_NOT_INITIALIZED || !parent || parent == getpid()) {
+    parent = !parent && tried_to_start ? catch_up_forked_from(diagnosis->arena) : parent;
+    if (!parent || parent == getpid()) {
         return NULL;
     }
     bool in_python = loaded_function("", "Py_IsInitialized");

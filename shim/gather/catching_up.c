@@ -1,10 +1,12 @@
 #include "shim/gather/catching_up.h"
 
 #include "core/facts/running.h"
-#include "core/rules/calls.h"
+#include "core/facts/visible_devices.h"
+#include "core/rules/late_start.h"
 #include "shim/deliver/deliver.h"
 #include "shim/gather/driver_start.h"
 #include "shim/gather/process_loader.h"
+#include "shim/interpose/late.h"
 #include "shim/process/ask_driver.h"
 #include "shim/process/user_lines.h"
 #include "shim/record/record.h"
@@ -15,21 +17,39 @@
 #include <unistd.h>
 
 static atomic_bool is_unsettled;
+static atomic_bool driver_came_first;
 
-/* The program may have changed the variable since, to no effect. But one that gives itself a title writes over the
- * first variables, and pads with NULs. */
-static const char *first_library_path(Arena *arena) {
+/* As the process began. But a program that gives itself a title writes over the first variables, and pads with NULs. */
+static const char *first_value(Arena *arena, const char *variable) {
     Host first = host_with_first_variables(arena);
     bool is_intact = first.environment.count && !strings_contain(first.environment, "") && !getauxval(AT_SECURE);
-    return is_intact ? host_variable(&first, "LD_LIBRARY_PATH") : secure_getenv("LD_LIBRARY_PATH");
+    return is_intact ? host_variable(&first, variable) : secure_getenv(variable);
 }
 
 void catch_up(Diagnosis *diagnosis) {
     process_began = running_began(diagnosis->arena, getpid());
-    process_loader_start(first_library_path(diagnosis->arena));
-    if (loaded_function("libcuda.so", "cuInit")) {
-        record_put_off(true);
-        is_unsettled = true;
+    process_loader_start(first_value(diagnosis->arena, "LD_LIBRARY_PATH"));
+    driver_came_first = loaded_function("libcuda.so", "cuInit");
+    is_unsettled = driver_came_first;
+    record_put_off(driver_came_first);
+}
+
+int catch_up_forked_from(Arena *arena) {
+    return driver_came_first && running_is_a_plain_fork(arena, getpid()) ? getppid() : 0;
+}
+
+bool catch_up_may_have_missed_visible(Arena *arena, const char *visible) {
+    const char *first = driver_came_first ? first_value(arena, VISIBLE_DEVICES) : visible;
+    return first && visible ? strcmp(first, visible) != 0 : first != visible;
+}
+
+static void explain_lack_of_room(Diagnosis *diagnosis, void *name) {
+    deliver(diagnosis, rule_no_room_for_tls(diagnosis->arena, name), (Occasion){0});
+}
+
+void catch_up_note_failed_open(const char *name, const char *error) {
+    if (shim_is_late() && strstr(error, "static TLS")) {
+        diagnosis_run(explain_lack_of_room, (void *)name);
     }
 }
 

@@ -13,3 +13,12 @@ void catch_up_with_cuda_once(void);
 
 /* Just before a call of cuInit, which settles it. */
 void catch_up_before_init(void);
+
+/* The parent, if this process is a fork of it that had the driver before it had the shim; otherwise 0. */
+int catch_up_forked_from(Arena *arena);
+
+/* Whether an unseen cuInit may have read another value of CUDA_VISIBLE_DEVICES than this one, which may be NULL. */
+bool catch_up_may_have_missed_visible(Arena *arena, const char *visible);
+
+/* A late shim's thread variables may have left no room for those of this file. */
+void catch_up_note_failed_open(const char *name, const char *error);

@@ -5,6 +5,7 @@
 #include "core/knowledge/packages.h"
 #include "core/rules/machine.h"
 #include "shim/deliver/deliver.h"
+#include "shim/gather/catching_up.h"
 #include "shim/gather/hardware.h"
 #include "shim/gather/owners.h"
 #include "shim/gather/process_loader.h"
@@ -94,6 +95,7 @@ const Finding *start_explain(Diagnosis *diagnosis, int result, const void *calle
     if (visible_was_read) {
         facts.visible = visible_devices_read(arena, visible_as_read, facts.roster);
     }
+    facts.visible_is_in_doubt = catch_up_may_have_missed_visible(arena, getenv(VISIBLE_DEVICES));
     add_runtime(loader, trial.asker, &facts);
     if (result == cudaErrorInsufficientDriver && trial.asker && version_known(trial.cuda)) {
         facts.runtime_user = user_of_runtime(loader, trial.asker);

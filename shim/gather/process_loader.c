@@ -15,7 +15,11 @@ void process_loader_start(const char *path) {
 
 static bool library_path_has_changed(void) {
     const char *path = secure_getenv("LD_LIBRARY_PATH");
-    return path && strcmp(path, first_library_path ? first_library_path : "") != 0;
+    const char *first = first_library_path ? first_library_path : "";
+    /* The Python package may add its own folder, for child processes. */
+    bool is_our_change = path && text_starts_with(path, first) && text_ends_with(path, "/cudawhy") &&
+                         strlen(path) > strlen(first) && !strchr(path + strlen(first) + 1, ':');
+    return path && strcmp(path, first) != 0 && !is_our_change;
 }
 
 Loader *process_loader(Diagnosis *diagnosis) {

@@ -2,20 +2,16 @@
 
 #include "shim/deliver/deliver.h"
 #include "shim/deliver/probes.h"
-#include "shim/deliver/said.h"
 #include "shim/gather/catching_up.h"
 #include "shim/gather/compilers.h"
 #include "shim/gather/cpu_builds.h"
 #include "shim/gather/dumps.h"
 #include "shim/gather/late_dumps.h"
 #include "shim/gather/lookups.h"
-#include "shim/gather/opens.h"
 #include "shim/gather/unread_opens.h"
-#include "shim/hooks/start.h"
 #include "shim/process/listing.h"
 #include "shim/process/next.h"
 #include "shim/process/thread.h"
-#include "shim/record/repeats.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -26,7 +22,7 @@ static void end(bool in_failure) {
     deliver_end(in_failure);
 }
 
-static void explain_outcome(bool in_failure) {
+void exits_explain_outcome(bool in_failure) {
     catch_up_with_cuda();
     unread_settle_all();
     probes_end(in_failure);
@@ -41,32 +37,10 @@ static void at_exit(int status, void *context UNUSED) {
     static atomic_flag done = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&done)) {
         this_thread.is_exiting = true;
-        explain_outcome(status != 0);
+        exits_explain_outcome(status != 0);
         end(status != 0);
         this_thread.is_exiting = false;
     }
-}
-
-static void copy_new_findings(Diagnosis *diagnosis, void *copy) {
-    *(char **)copy = strdup(said_take_new_texts(diagnosis->arena));
-}
-
-/* For the Python package: a notebook's process outlives its failures. Returns the findings since the last cell, or
- * NULL. The caller frees them. */
-EXPORTED char *cudawhy_shim_cell_ends(int in_failure);
-char *cudawhy_shim_cell_ends(int in_failure) {
-    char *findings = NULL;
-    if (shim_started()) {
-        if (in_failure) {
-            explain_outcome(true);
-        }
-        if (deliver_end_of_cell(in_failure)) {
-            repeats_forget();
-            open_forget_failures();
-        }
-        diagnosis_run(copy_new_findings, (void *)&findings);
-    }
-    return findings;
 }
 
 void exits_watch(void) {
@@ -89,6 +63,7 @@ void exits_watch_ahead_of_destructors(const void *file) {
 EXPORTED void abort(void) {
     dump_note_abort(__builtin_return_address(0));
     end(true);
+    deliver_linger_for_cell();
     next_functions()->abort();
     __builtin_unreachable();
 }
@@ -104,6 +79,7 @@ EXPORTED void _exit(int status) {
 EXPORTED void __assert_fail(const char *assertion, const char *file, unsigned line, const char *function);
 void __assert_fail(const char *assertion, const char *file, unsigned line, const char *function) {
     end(true);
+    deliver_linger_for_cell();
     next_functions()->assert_fail(assertion, file, line, function);
     __builtin_unreachable();
 }

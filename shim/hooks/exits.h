@@ -1,6 +1,11 @@
-/* The ways out of a process, and of a notebook's cell. Unless the shim has something to say, none of them makes a
+/* The ways out of a process. Unless the shim has something to say, none of them makes a
  * system call. */
 #pragma once
+
+#include <stdbool.h>
+
+/* Looks into what only an end can show, such as a load whose error was never read. */
+void exits_explain_outcome(bool in_failure);
 
 /* At the start, as on_exit takes a lock that a forked child could inherit. */
 void exits_watch(void);

@@ -19,6 +19,7 @@
 #include "shim/process/live_tables.h"
 #include "shim/process/next.h"
 #include "shim/process/thread.h"
+#include "shim/record/record.h"
 #include "shim/record/runtimes.h"
 
 #include <errno.h>
@@ -62,6 +63,8 @@ bool loader_hooks_start(void) {
     if (!listing_start() || !late_start()) {
         return false;
     }
+    /* Other threads enter the hooks from the first slot on, before catch_up has decided. */
+    record_put_off(shim_is_late());
     dlerror_set_aside();
     with_loader_locked(update_whole_listing);
     return listing_began_with((const void *)loader_hooks_start);
@@ -141,6 +144,7 @@ static char *explained(LoaderError error) {
     if (!recent_text_read(error.opened, name) || !open_note_failure(name, error.text) || !shim_start()) {
         return error.text;
     }
+    catch_up_note_failed_open(name, error.text);
     return (char *)annotated(error.text,
                              open_explain_failure((Open){.name = name, .caller = error.opener}, error.text));
 }

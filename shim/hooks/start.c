@@ -9,6 +9,7 @@
 #include "shim/hooks/exits.h"
 #include "shim/hooks/loader.h"
 #include "shim/interpose/late.h"
+#include "shim/process/ask_driver.h"
 #include "shim/process/diagnosis.h"
 #include "shim/process/listing.h"
 #include "shim/process/next.h"
@@ -20,7 +21,12 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+enum {
+    REFUSED_SIZE = 256
+};
 
 static atomic_flag starting = ATOMIC_FLAG_INIT;
 static atomic_bool started;
@@ -76,20 +82,35 @@ __attribute__((constructor)) static void start_when_loaded(void) {
     shim_start();
 }
 
-static void read_settings_again(Diagnosis *diagnosis, void *context UNUSED) {
+static void read_settings_again(Diagnosis *diagnosis, void *refused) {
+    CrashMode crash = settings.crash;
     BadSettings complaints = settings_read(diagnosis->arena);
+    if (driver_initialised_by() && settings.crash != crash) {
+        settings.crash = crash;
+        LIST_PUSH(diagnosis->arena, &complaints,
+                  (BadSetting){"CUDAWHY_CRASH", "the setting for crashes cannot change once CUDA has started", NULL,
+                               "restart the program or the notebook's kernel, and give it at the start"});
+    }
     deliver_note_settings(diagnosis);
     complain_of(diagnosis, complaints);
+    FOR_EACH (complaint, complaints) {
+        snprintf((char *)refused + strlen(refused), REFUSED_SIZE - strlen(refused), "%.*s ",
+                 (int)strcspn(complaint->subject, "/"), complaint->subject);
+    }
 }
 
-/* For the Python package and the jar, which may have changed the variables. Returns whether the shim is watching. */
-EXPORTED int cudawhy_shim_enable(void);
-int cudawhy_shim_enable(void) {
-    if (shim_start()) {
-        diagnosis_run(read_settings_again, NULL);
-        catch_up_with_cuda();
+/* For the Python package and the jar, which may have changed the variables. NULL unless the shim is watching; otherwise
+ * the names of the variables that it has complained of, with a space after each. They last until the next call. */
+EXPORTED const char *cudawhy_shim_enable(void);
+const char *cudawhy_shim_enable(void) {
+    static char refused[REFUSED_SIZE];
+    if (!shim_start()) {
+        return NULL;
     }
-    return started;
+    refused[0] = '\0';
+    diagnosis_run(read_settings_again, refused);
+    catch_up_with_cuda();
+    return refused;
 }
 
 /* gcc's AddressSanitizer refuses to start behind any preloaded library. It has nothing to fear from this one. */

@@ -63,7 +63,8 @@ def test_enable_throws_for_one(java):
 @pytest.mark.parametrize("shim", [False, "preloaded"])
 def test_later_calls_change_the_settings(java, jar, shim, tmp_path):
     log = tmp_path / "a log"
-    result = java(f"-javaagent:{jar}=level=off", enable=["annotate", f"level=error;format=text;log={log}"], shim=shim)
+    result = java(f"-Duser.home={tmp_path}", f"-javaagent:{jar}=level=off", shim=shim,
+                  enable=["annotate", "level=error,format=text;log=~/a log"])
     assert result.stdout == "true\ntrue\n" and log.read_text().count(HEADLINE) == 1, result
     assert "old.fatbin has no GPU code" in exception_in(result)
 

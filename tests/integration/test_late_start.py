@@ -159,3 +159,34 @@ def test_inspect_says_why_it_knows_no_waits(tmp_path):
         finally:
             process.kill()
     assert result.returncode == 2 and "turned on after CUDA had started" in result.stderr, result
+
+
+def test_a_thread_that_launches_during_the_dlopen_starts_no_partial_record(tmp_path):
+    app = driver_program(
+        tmp_path, '__typeof__(cuLaunchKernel) *unseen = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"); start();',
+        "pthread_t other_thread; pthread_create(&other_thread, NULL, keep_busy, NULL); while (!laps) {}", TURN_ON,
+        "stop = 1; pthread_join(other_thread, NULL); unseen(crash, 2, 1, 1, 64, 1, 1, 0, one, values, 0); launch(other, one);",
+        "return cuCtxSynchronize() != 0;",
+        before="volatile int laps, stop; void *keep_busy(void *_) { cuCtxSetCurrent(context); "
+               "for (; !stop; laps++) { launch(work, two); cuStreamSynchronize(two); } return _; }")
+    for _ in range(20):
+        result = late([app], simulated(fault="crash:700", fault_late=1))
+        assert result.codes == ["late-start", "kernel-fault"] and "launched" not in result.findings[1].facts, result
+
+
+def test_a_worker_that_turns_it_on_learns_that_its_parent_had_started_cuda(tmp_path):
+    app = driver_program(tmp_path, "start(); if (fork()) return wait(NULL) < 0;", TURN_ON, "return cuInit(0);")
+    late([app], simulated()).only("fork-after-init")
+
+
+@pytest.mark.parametrize("first", ["", "7"])
+def test_it_doubts_a_variable_that_an_unseen_start_may_not_have_read(first, tmp_path):
+    app = driver_program(tmp_path, 'cuInit(0); setenv("CUDA_VISIBLE_DEVICES", "7", 1);', TURN_ON, "return cuInit(0);")
+    finding = late([app], {**simulated(), "CUDA_VISIBLE_DEVICES": first}).only("visible-devices")
+    assert ("unless" in finding.facts) == (first != "7")
+
+
+def test_it_owns_up_when_a_library_finds_no_room_for_its_thread_variables(tmp_path):
+    greedy = library(tmp_path / "libgreedy.so", "__thread char room[1 << 16]; char *use(void) { return room; }", "-ftls-model=initial-exec")
+    app = program(tmp_path / "app", TURN_ON + "dlopen(argv[1], RTLD_NOW); puts(dlerror());")
+    assert "libgreedy.so" in late([app, greedy]).only("late-start").summary and run([app, greedy], shim="preloaded").log == ""

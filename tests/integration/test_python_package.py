@@ -74,9 +74,25 @@ def test_annotation_reaches_the_exception(python):
     assert "old.fatbin has no GPU code" in result.stdout, result
 
 
-def test_a_bad_value_gets_one_warning_and_the_default(python):
-    result = python("import cudawhy; cudawhy.enable(level='loud')" + LOAD_IN_PYTHON, shim="own")
+def test_a_bad_value_gets_one_warning_and_the_default_and_reaches_no_child(python):
+    result = python("import cudawhy, os; cudawhy.enable(level='loud', fallback=False); os.system('true')" + LOAD_IN_PYTHON, shim="own")
     assert result.codes == ["bad-setting", "no-kernel-image"] and "loud" in result.findings[0].summary
+
+
+def test_it_says_when_it_is_too_late_for_exact_crashes(python):
+    result = python(ENABLE + "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0); cudawhy.enable(crash='exact')", shim="own")
+    assert "cannot change once CUDA has started" in result.only("bad-setting").summary
+
+
+def test_a_relative_log_stays_where_it_was(python, tmp_path):
+    python("import cudawhy, os; os.chdir('site'); cudawhy.enable(); os.chdir('..')" + LOAD_IN_PYTHON, shim="preloaded",
+           CUDAWHY_LOG="relative.log")
+    assert "no-kernel-image" in (tmp_path / "relative.log").read_text()
+
+
+def test_its_own_change_to_the_library_path_is_not_laid_to_the_program(python, tmp_path):
+    result = python(ENABLE + "import ctypes; ctypes.CDLL('libcudart.so.7.5')", shim="own", **install(tmp_path / "my site"))
+    assert "changed inside" not in result.findings[0].text
 
 
 def test_a_library_that_cannot_be_loaded_does_not_stop_the_program(python, tmp_path):
@@ -120,10 +136,27 @@ def test_with_a_log_the_cell_shows_it_too(notebook, tmp_path):
     assert shown[1].count(HEADLINE) == (tmp_path / "cells.log").read_text().count(HEADLINE) == 1, shown
 
 
-def test_a_held_finding_waits_for_a_failure_that_is_about_the_gpu(notebook):
+def test_the_cell_and_the_statement_are_named(notebook):
+    shown = notebook("%load_ext cudawhy", LOAD_IN_PYTHON, f"exec(compile({LOAD_IN_PYTHON!r}, 'other.py', 'exec'))")
+    assert "is line 4 of In[2]: status = driver.cuModuleLoad(" in shown[1] and " is line " not in shown[2], shown
+
+
+@pytest.mark.parametrize("failure", ["assert has_gpu", "raise SystemExit('no GPU')", "%run fails.py",
+                                     "raise RuntimeError('no model') from RuntimeError('CUDA is absent')"])
+def test_a_held_finding_waits_for_a_failure_that_is_about_the_gpu(failure, env, tmp_path):
+    (tmp_path / "fails.py").write_text("raise RuntimeError('no GPU')")
     probe = "import ctypes\ntry: has_gpu = ctypes.CDLL('libcudart.so.7.5')\nexcept OSError: has_gpu = False"
-    shown = notebook("%load_ext cudawhy", probe, "has_gpus", "1 / 0", "assert has_gpu")
-    assert ["libcudart.so.7.5" in cell for cell in shown] == [False, False, False, False, True], shown
+    others = ["has_gpus", "gpus = 1 / 0", "open('/no/gpu01/cuda.csv')", "ctypes.CDLL('/opt/cuda/libcurl.so.99')"]
+    shown = run_cells(fetch("ipykernel-7") / "bin/python", ["%load_ext cudawhy", probe, *others, failure, failure], env=env, cwd=tmp_path)
+    assert [cell.count("[library-") for cell in shown] == [0] * 6 + [1, 1], shown
+
+
+@pytest.mark.parametrize("release", ["6", "7"])
+def test_a_finding_reaches_the_cell_that_kills_the_kernel(release, env, tmp_path):
+    aborting = compile_library("void abort(void); void give_up(void) { abort(); }", tmp_path / "libaborting.so")
+    cell = ENABLE + LOAD_IN_PYTHON.replace('raise RuntimeError(f"error {status}")', f"ctypes.CDLL('{aborting}').give_up()")
+    [shown] = run_cells(fetch(f"ipykernel-{release}") / "bin/python", [cell], env=env, cwd=tmp_path)
+    assert HEADLINE in shown
 
 
 def test_a_failed_import_is_explained_each_time(notebook, tmp_path):

@@ -20,7 +20,7 @@ def enable(
     log: str | os.PathLike[str] | None = None,
     format: str | None = None,
     level: str | None = None,
-    fallback: str | None = None,
+    fallback: str | bool | None = None,
     crash: str | None = None,
     expect: str | None = None,
     annotate: bool | None = None,
@@ -28,7 +28,8 @@ def enable(
 ) -> bool:
     """Watches this process, and those that it starts from now on. Returns False, with a warning, if it cannot.
 
-    Each argument sets the CUDAWHY_* variable of its name, and None leaves that as it is. Call it again to change them.
+    Each argument sets the CUDAWHY_* variable of its name, and None leaves that as it is. Call it again to change them;
+    crash cannot change once CUDA has started.
 
     log: a file to append findings to, in place of standard error; %p in it is the process id, and %h the host
     format: "text" or "json"
@@ -44,14 +45,19 @@ def enable(
         log = os.path.abspath(os.path.expanduser(os.fspath(log).strip()))
     if ignore is not None and not isinstance(ignore, str):
         ignore = ",".join(ignore)
+    if isinstance(fallback, bool):
+        fallback = "auto" if fallback else "off"
     settings = {"LOG": log, "FORMAT": format, "LEVEL": level, "FALLBACK": fallback, "CRASH": crash, "EXPECT": expect,
                 "ANNOTATE": annotate, "IGNORE": ignore}
     os.environ.update({f"CUDAWHY_{name}": str(value) for name, value in settings.items() if value is not None})
     try:
-        _load()
+        refused = _load()
     except OSError as error:
         warnings.warn(f"cudawhy is off: {error}", RuntimeWarning, stacklevel=2)
         return False
+    # Every child process would repeat the warning.
+    for variable in refused:
+        os.environ.pop(variable, None)
     _preload_in_children()
     _notebook.follow_cells()
     return True
@@ -62,13 +68,18 @@ def load_ipython_extension(_shell: object) -> None:
     enable()
 
 
-def _load() -> None:
+def _load() -> list[str]:
+    """Returns the variables whose values the shim has complained of."""
     process = ctypes.CDLL(None)
     # Every release exports this one, so it shows any copy that is at work already.
     if not hasattr(process, "cudawhy_shim_expect"):
         ctypes.CDLL(str(_SHIM))
-    if not (hasattr(process, "cudawhy_shim_enable") and process.cudawhy_shim_enable()):
-        raise OSError("either LD_PRELOAD names an older release, which takes its place, or the C library is not glibc")
+    if hasattr(process, "cudawhy_shim_enable"):
+        process.cudawhy_shim_enable.restype = ctypes.c_char_p
+        refused: bytes | None = process.cudawhy_shim_enable()
+        if refused is not None:
+            return refused.decode().split()
+    raise OSError("either LD_PRELOAD names an older release, which takes its place, or the C library is not glibc")
 
 
 def _preload_in_children() -> None:

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 
 /** Says why a CUDA program fails, and what to do. Turn it on before anything loads CUDA or asks for the GPU. */
 public final class Cudawhy {
@@ -31,11 +32,9 @@ public final class Cudawhy {
      * @throws IllegalArgumentException if there is no setting of that name
      */
     public static boolean enable(String... settings) {
-        Map<String, String> variables = new TreeMap<>();
-        for (String setting : settings) {
-            addVariable(variables, setting);
-        }
-        return enable(variables);
+        return enable(variablesOf(String.join(",", settings), mistake -> {
+            throw new IllegalArgumentException(mistake);
+        }));
     }
 
     /**
@@ -44,35 +43,32 @@ public final class Cudawhy {
      * @param options settings with commas between them, or null
      */
     public static void premain(String options) {
-        Map<String, String> variables = new TreeMap<>();
-        String list = null;
-        for (String part : options == null ? new String[0] : options.split(",")) {
-            // The values of these two settings have commas of their own.
-            boolean continuesList = list != null && !NAMES.contains(nameOf(part));
-            String setting = continuesList ? list + "," + part : part;
-            list = nameOf(setting).matches("expect|ignore") ? setting : null;
-            try {
-                addVariable(variables, setting);
-            } catch (IllegalArgumentException mistake) {
-                System.err.println(mistake.getMessage());
-            }
-        }
-        enable(variables);
+        enable(variablesOf(options == null ? "" : options, System.err::println));
     }
 
     private static String nameOf(String setting) {
         return setting.split("=", 2)[0].trim().toLowerCase(Locale.ROOT);
     }
 
-    private static void addVariable(Map<String, String> variables, String setting) {
-        String name = nameOf(setting);
-        int equals = setting.indexOf('=');
-        if (NAMES.contains(name) && (equals >= 0 || name.equals("annotate")) && setting.indexOf('\0') < 0) {
-            variables.put("CUDAWHY_" + name.toUpperCase(Locale.ROOT), equals < 0 ? "1" : setting.substring(equals + 1));
-        } else if (!setting.trim().isEmpty()) {
-            throw new IllegalArgumentException("cudawhy: '" + setting.replaceAll("\\p{Cc}", "?")
-                + "' is no setting; write annotate, or NAME=VALUE with one of these names: " + String.join(", ", NAMES));
+    private static Map<String, String> variablesOf(String settings, Consumer<String> complain) {
+        Map<String, String> variables = new TreeMap<>();
+        String list = null;
+        for (String part : settings.split(",")) {
+            // The values of these two settings have commas of their own.
+            String setting = list != null && !NAMES.contains(nameOf(part)) ? list + "," + part : part;
+            String name = nameOf(setting);
+            list = name.matches("expect|ignore") ? setting : null;
+            int equals = setting.indexOf('=');
+            if (NAMES.contains(name) && (equals >= 0 || name.equals("annotate")) && setting.indexOf('\0') < 0) {
+                String value = equals < 0 ? "1" : setting.substring(equals + 1).trim();
+                variables.put("CUDAWHY_" + name.toUpperCase(Locale.ROOT),
+                    value.startsWith("~/") ? System.getProperty("user.home") + value.substring(1) : value);
+            } else if (!setting.trim().isEmpty()) {
+                complain.accept("cudawhy: '" + setting.replaceAll("\\p{Cc}", "?") + "' is no setting; write annotate, "
+                    + "or NAME=VALUE with one of these names: " + String.join(", ", NAMES));
+            }
         }
+        return variables;
     }
 
     private static synchronized boolean enable(Map<String, String> variables) {
