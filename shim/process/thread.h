@@ -5,6 +5,13 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* dlopen refuses a file whose thread variables need more alignment than glibc's own. */
+#ifdef __aarch64__
+#define THREAD_STATE_ALIGNMENT 16
+#else
+#define THREAD_STATE_ALIGNMENT 64
+#endif
+
 /* It fits in one cache line: a real launch empties the nearest caches, so each line that a hook touches is a miss. */
 typedef struct {
     const struct Binding *entered;   /* written by the thunk, which relies on it coming first */
@@ -27,6 +34,6 @@ typedef struct {
     bool is_exiting;           /* in the shim's exit handler */
     int last_failure;          /* the result that the program last got from a wrapped call that failed */
     uint32_t serial;           /* given with the slot, and never 0 then */
-} __attribute__((aligned(64))) ThreadState;
+} __attribute__((aligned(THREAD_STATE_ALIGNMENT))) ThreadState;
 
 extern __thread ThreadState this_thread;

@@ -86,7 +86,7 @@ def test_and_so_it_does_in_an_executor_of_a_spark_cluster(example, without_cuda,
     [exception] = [line for line in result.stderr.splitlines() if line.startswith('Exception in thread "main"')]
     assert "libcublas.so.9.0: cannot open" in exception and "needs CUDA 9.0 and cuDNN 7" in exception, result
     [executor] = (tmp_path / "spark/work").glob("*/0/stderr")
-    assert re.search(r"cudawhy.*error\[library-missing\]", executor.read_text()) and "error[library-missing]" not in result.stderr
+    assert "cuda-libraries-9-0" in executor.read_text() and "cuda-libraries-9-0" not in result.stderr
 
 
 def run_to_the_end(command, **env):
