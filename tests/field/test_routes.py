@@ -73,7 +73,7 @@ def rebuilt_wheels(folder, *packages):
         [info] = installed.glob(f"{package}-*.dist-info")
         with zipfile.ZipFile(folder / f"{info.stem}-py3-none-any.whl", "w") as wheel:
             record = f"{info.name}/RECORD,,\n"
-            for file in [*(installed / package).rglob("*"), info / "METADATA", info / "WHEEL"]:
+            for file in [*(installed / package).rglob("*"), info / "METADATA", info / "WHEEL", info / "entry_points.txt"]:
                 if file.is_file() and file.suffix != ".pyc":
                     digest = base64.urlsafe_b64encode(hashlib.sha256(file.read_bytes()).digest()).decode().rstrip("=")
                     wheel.writestr(str(file.relative_to(installed)), file.read_bytes())
