@@ -43,5 +43,7 @@ void late_hook(const Object *object) {
 #define TAKE(field, name) imports_redirect(object, name, (void *)next_functions()->field, object_function(&own, name));
         LIBC_FUNCTIONS(TAKE)
 #undef TAKE
+        /* If a constructor opened the shim, the executable has yet to make this call. */
+        imports_redirect(object, "__gmon_start__", NULL, object_function(&own, "__gmon_start__"));
     }
 }

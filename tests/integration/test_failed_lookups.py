@@ -30,6 +30,7 @@ def app(tmp_path):
     return compile_c(PROGRAM, tmp_path / "app")
 
 
+@pytest.mark.usefixtures("each_route")
 @pytest.mark.parametrize("reads_the_error", [False, True])
 def test_both_copies_are_named_and_the_fix_works(app, tmp_path, shadowed, reads_the_error):
     in_python = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libnccl.so.2').ncclCommRegister"]
