@@ -2,6 +2,7 @@
 
 import pytest
 from support import BUILD, ROOT, compile_c, running
+from support.fake_cuda import runtime
 
 FIXTURES = ROOT / "tests/integration/fixtures"
 
@@ -23,4 +24,8 @@ def in_scratch_folder(tmp_path, monkeypatch):
 def each_route(request, monkeypatch):
     """Runs a test again with the shim opened by dlopen."""
     monkeypatch.setattr(running, "USUAL_ROUTE", request.param)
-    return request.param
+
+
+@pytest.fixture
+def failing(tmp_path):
+    return runtime(tmp_path / "libfailing.so")

@@ -5,19 +5,12 @@ import subprocess
 
 import pytest
 from support import ROOT, SHIM, SIMULATOR, compile_c, cuda_include, simulated
-from support.fake_cuda import library, program, runtime, unchanged
+from support.fake_cuda import BINDINGS, library, program, runtime, unchanged
 
 pytestmark = pytest.mark.usefixtures("each_route")
 CALL = 'printf("%d\\n", cudaMalloc(NULL, 1));'
 OPEN = "void *handle = dlopen(argv[1], RTLD_NOW);"
 CALL_BY_NAME = 'printf("%d\\n", ((Malloc *)dlsym(handle, "cudaMalloc"))(NULL, 1));'
-BINDINGS = {"lazy": ["-Wl,-z,lazy"], "relro": ["-Wl,-z,now,-z,relro"], "no-plt": ["-fno-plt", "-Wl,-z,now,-z,relro"],
-            "no-pie": ["-no-pie", "-fno-pie"], "classic-hash": ["-Wl,--hash-style=sysv"]}
-
-
-@pytest.fixture
-def failing(tmp_path):
-    return runtime(tmp_path / "libfailing.so")
 
 
 def test_the_shim_exports_no_cuda_name():

@@ -6,21 +6,14 @@ import subprocess
 import pytest
 from support import SHIM, SIMULATOR, compile_c, cuda_include, cudawhy, run, simulated
 from support.crashing import driver_program
-from support.fake_cuda import library, program, runtime
+from support.fake_cuda import BINDINGS, library, program
 from support.hanging import BLOCKING
 from support.running import environment
 
 TURN_ON = 'if (getenv("SHIM") && !dlopen(getenv("SHIM"), RTLD_NOW)) { puts(dlerror()); return 99; }'
 CALL_BY_NAME = 'printf("%d\\n", ((Malloc *)dlsym(dlopen(argv[1], RTLD_NOW), "cudaMalloc"))(NULL, 1));'
-BINDINGS = {"lazy": ["-Wl,-z,lazy"], "relro": ["-Wl,-z,now,-z,relro"], "no-plt": ["-fno-plt", "-Wl,-z,now,-z,relro"],
-            "no-pie": ["-no-pie", "-fno-pie"]}
 # A held finding, which only a failing end prints.
 PROBE = 'dlopen("libcudart.so.7.5", RTLD_NOW); dlerror();'
-
-
-@pytest.fixture
-def failing(tmp_path):
-    return runtime(tmp_path / "libfailing.so")
 
 
 def late(command, env=None, **options):

@@ -6,6 +6,8 @@ from .running import run
 PRELUDE = "".join(f"#include <{header}.h>\n" for header in (
     "dlfcn", "errno", "link", "pthread", "stdio", "stdlib", "string", "sys/wait", "unistd"))
 PRELUDE += "typedef int Malloc(void **, size_t);\nMalloc cudaMalloc;\n"
+BINDINGS = {"lazy": ["-Wl,-z,lazy"], "relro": ["-Wl,-z,now,-z,relro"], "no-plt": ["-fno-plt", "-Wl,-z,now,-z,relro"],
+            "no-pie": ["-no-pie", "-fno-pie"], "classic-hash": ["-Wl,--hash-style=sysv"]}
 
 
 def library(path, source, *flags):
