@@ -27,7 +27,7 @@ set_target_properties(shim PROPERTIES OUTPUT_NAME cudawhy LIBRARY_OUTPUT_DIRECTO
 add_custom_command(TARGET shim POST_BUILD
                    COMMAND ${PROJECT_SOURCE_DIR}/cmake/weaken-imports ${CMAKE_READELF} $<TARGET_FILE:shim>)
 
-# Only failures reach these, and the shim is to stay under 1 MB.
+# These run only at a failure, a start, an end or a first sight, and the shim is to stay under 1 MB.
 file(GLOB cold_sources CONFIGURE_DEPENDS deliver/*.c gather/*.c fallback/*.c process/code_source.c process/embedded.c
      process/trial_load.c process/user_lines.c process/objects.c process/object_copy.c process/symbols.c
      record/call.c record/captures.c record/copies.c record/graphs.c record/last_error.c record/words.c

@@ -24,8 +24,8 @@ static atomic_int driver_level;    /* a runtime closes a driver that it cannot u
 static atomic_int refused_runtime; /* the major release of a runtime that was too new for it */
 static const void *_Atomic failed_caller;
 
-/* CUDA_VISIBLE_DEVICES at the first cuInit, which is when the driver reads it. */
 static atomic_flag init_has_begun = ATOMIC_FLAG_INIT;
+/* CUDA_VISIBLE_DEVICES at the first cuInit, which is when the driver reads it. */
 static atomic_bool visible_was_read;
 static char *_Atomic visible_as_read;
 

@@ -1,5 +1,4 @@
-/* The ways out of a process. Unless the shim has something to say, none of them makes a
- * system call. */
+/* The ways out of a process. Unless the shim has something to say, none of them makes a system call. */
 #pragma once
 
 #include <stdbool.h>
